@@ -1,0 +1,146 @@
+"""The rod: its sine basis, the heat flow K_θ, and two noisy profiles.
+
+A function on [0, 1] is held as its coefficients in the basis e_k(x) = √2 sin(kπx), k = 1, …, m,
+along the last axis of an array.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+
+from heatbvm import _checks as check
+from heatbvm._checks import Array, Seed
+
+MOST_MODES = 10**7
+
+
+def modes(m: int) -> Array:
+    """The wave numbers 1, …, m."""
+    return np.arange(1.0, check.count("m", m, most=MOST_MODES) + 1)
+
+
+def grid(points: int) -> Array:
+    """The interior points j / (points + 1), j = 1, …, points. The ends are held at zero."""
+    return modes(check.count("points", points, most=MOST_MODES)) / (points + 1)
+
+
+def to_grid(f: ArrayLike, points: int) -> Array:
+    """The values on ``grid(points)`` of the sine series `f`, by the fast sine transform.
+
+    >>> to_grid([1.0], 3).round(3)
+    array([1.   , 1.414, 1.   ])
+    """
+    f = np.atleast_1d(check.finite_array("f", f))
+    cells = check.count("points", points, most=MOST_MODES) + 1
+    # On the grid, sin(kπx) has period 2·cells in k and is odd: fold the fast modes onto slow ones.
+    padding = [(0, 0)] * (f.ndim - 1) + [(1, -(f.shape[-1] + 1) % (2 * cells))]
+    wrapped = np.pad(f, padding).reshape(*f.shape[:-1], -1, 2 * cells).sum(axis=-2)
+    return fft.dst(wrapped[..., 1:cells] - wrapped[..., :cells:-1], type=1) / np.sqrt(2)
+
+
+def from_grid(values: ArrayLike) -> Array:
+    """The sine coefficients that interpolate `values` on ``grid(len(values))``."""
+    values = np.atleast_1d(check.finite_array("values", values))
+    return fft.idst(values, type=1) * np.sqrt(2)
+
+
+def power_law(beta: float, m: int) -> Array:
+    """The coefficients k^(−1/2 − β): a function of every Sobolev smoothness below `beta`.
+
+    >>> power_law(beta=1.5, m=2)
+    array([1.  , 0.25])
+    """
+    return modes(m) ** (-0.5 - check.positive("beta", beta))
+
+
+def sine_coefficients(function: Callable[[Array], ArrayLike], m: int) -> Array:
+    """The first `m` coefficients of a vectorised `function` on [0, 1].
+
+    The midpoint rule on max(2¹⁸, 8m) cells gives them, so a jump costs about 10⁻⁶ of its height.
+    """
+    if not callable(function):
+        raise TypeError(f"function must be callable, got {function!r:.80}")
+    k = modes(m)
+    cells = fft.next_fast_len(max(2**18, 8 * k.size))
+    values = check.finite_array("function(x)", function((np.arange(cells) + 0.5) / cells))
+    if values.shape not in ((), (cells,)):
+        raise ValueError(f"function(x) must have x's shape {(cells,)}, got {values.shape}")
+    return fft.dst(np.broadcast_to(values, cells), type=2)[: k.size] / (np.sqrt(2) * cells)
+
+
+def decay_rates(m: int, T: float) -> Array:
+    """π²Tk²: by time `T`, mode k has shrunk by the exponential of −θ times this."""
+    return np.pi**2 * check.positive("T", T) * modes(m) ** 2
+
+
+def evolve(theta: float, f: ArrayLike, T: float) -> Array:
+    """K_θ f: the coefficients at time `T` of the rod that started from `f`."""
+    f = np.atleast_1d(check.finite_array("f", f))
+    return np.exp(-check.positive("theta", theta) * decay_rates(f.shape[-1], T)) * f
+
+
+def evolve_derivative(theta: float, f: ArrayLike, T: float) -> Array:
+    """The derivative of K_θ f with respect to θ."""
+    evolved = evolve(theta, f, T)
+    return -decay_rates(evolved.shape[-1], T) * evolved
+
+
+def temperature(theta: float, f: ArrayLike, times: ArrayLike, points: int) -> Array:
+    """u(x, t) on ``grid(points)``, with a row for each of `times`."""
+    f = check.finite_array("f", f, ndim=1)
+    times = check.finite_array("times", times)
+    if times.min() < 0:
+        raise ValueError(f"times must not be negative, got {times.min()}")
+    rates = check.positive("theta", theta) * decay_rates(f.size, 1.0)
+    return to_grid(np.exp(-np.multiply.outer(times, rates)) * f, points)
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Observations:
+    """The sine coefficients of the profiles at times 0 and `T`, each with noise of variance 1/n."""
+
+    x1: Array
+    x2: Array
+    n: float
+    T: float
+
+    def __init__(self, x1: ArrayLike, x2: ArrayLike, n: float, T: float = 1.0) -> None:
+        x1 = check.finite_array("x1", x1, ndim=1).copy()
+        x2 = check.finite_array("x2", x2, ndim=1).copy()
+        if x1.size != x2.size:
+            raise ValueError(f"x1 and x2 must have equal lengths, got {x1.size} and {x2.size}")
+        check.count("len(x1)", x1.size, most=MOST_MODES)
+        x1.flags.writeable = x2.flags.writeable = False
+        vars(self).update(x1=x1, x2=x2, n=check.positive("n", n), T=check.positive("T", T))
+
+    @classmethod
+    def from_profiles(cls, before: ArrayLike, after: ArrayLike, noise: float, T: float) -> Self:
+        """Observations from temperatures on :func:`grid`, read with errors of sd `noise`."""
+        x1 = from_grid(check.finite_array("before", before, ndim=1))
+        x2 = from_grid(check.finite_array("after", after, ndim=1))
+        return cls(x1, x2, (x1.size + 1) / check.positive("noise", noise) ** 2, T)
+
+    @property
+    def m(self) -> int:
+        """The number of coefficients in each profile."""
+        return self.x1.size
+
+    def __repr__(self) -> str:
+        return f"Observations(m={self.m}, n={self.n:g}, T={self.T:g})"
+
+
+def simulate(
+    theta: float, f: ArrayLike, n: float, T: float = 1.0, *, rng: Seed = None
+) -> Observations:
+    """Simulated profiles of a rod with diffusivity `theta` and initial coefficients `f`.
+
+    >>> simulate(0.01, power_law(1.5, 100), n=1e5, rng=0).x1[0].round(6).item()
+    1.000398
+    """
+    f = check.finite_array("f", f, ndim=1)
+    noise = check.generator(rng).standard_normal((2, f.size)) / np.sqrt(check.positive("n", n))
+    return Observations(f + noise[0], evolve(theta, f, T) + noise[1], n, T)
