@@ -1,0 +1,134 @@
+"""Small-ball probabilities: log P(S ≤ x) for a positive sum S, from its Laplace transform."""
+
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from numpy.typing import ArrayLike, NDArray
+from scipy import optimize, special
+
+from heatbvm import _checks as check
+from heatbvm._checks import Array
+
+Complex: TypeAlias = NDArray[np.complex128]
+Transform: TypeAlias = Callable[[Complex], Complex]
+
+MOST_NODES = 2**18
+PANEL_NODES = 16
+
+
+def log_cdf(log_transform: Transform, x: float, *, tail_rate: float | None = None) -> float:
+    """log P(S ≤ x) for a continuous positive S, by inversion through the saddle point.
+
+    `log_transform` maps a vector of complex z to log E exp(−zS), on any branch. The result is
+    good to about ten decimals, or to rounding if it is huge. Give `tail_rate`, the supremum of
+    the t with E exp(tS) finite, and a result near 0 keeps its significant digits too.
+
+    >>> round(log_cdf(lambda z: -500 * np.log(1 + z), 1e-3), 4)  # 500 exponential variables
+    -6065.2091
+    """
+    x = check.positive("x", x)
+    lower = _log_tail(log_transform, x, lambda u: math.exp(30 + u) / x, math.inf)
+    if tail_rate is None or lower < -0.01:
+        return min(lower, 0.0)
+    rate = check.positive("tail_rate", tail_rate)
+    upper = _log_tail(log_transform, x, lambda u: -rate * special.expit(u / 2), rate)
+    return math.log1p(-math.exp(upper))
+
+
+def _log_tail(
+    log_transform: Transform, x: float, abscissa: Callable[[float], float], tail_rate: float
+) -> float:
+    """log of |∫ exp(zx) E exp(−zS) dz / z| / 2π on the best line Re z = abscissa(u), |u| < 30.
+
+    That is P(S ≤ x) to the right of the pole at 0, and P(S > x) to its left.
+    """
+
+    def exponent(z: ArrayLike) -> Complex:
+        z = np.atleast_1d(z).astype(complex)
+        return z * x + log_transform(z) - np.log(z)
+
+    saddle = optimize.minimize_scalar(
+        lambda u: exponent(abscissa(u))[0].real, bounds=(-30, 30), options={"xatol": 1e-6}
+    )
+    c, peak = abscissa(saddle.x), exponent(abscissa(saddle.x))[0]
+    if c < 0 and peak.real + math.log(-c) < -750:  # by Chernoff's bound, below every float
+        return -math.inf
+    # The trapezoidal rule wraps the tilted distribution round a period: make that 40 spreads.
+    clearance = min(abs(c), c + tail_rate)
+    drop = (peak - exponent(c + 0.1j * clearance)[0]).real
+    step = 2 * math.pi / 40 * clearance / math.sqrt(max(200 * drop, 1))
+    rounding = 1e-15 * (abs(c * x) + abs(peak))
+
+    values, previous = np.array([0.5 + 0j]), math.nan
+    for nodes in 2 ** np.arange(6, MOST_NODES.bit_length()):
+        k = np.arange(nodes)
+        values = np.append(values, np.exp(exponent(c + 1j * step * k[values.size :]) - peak))
+        died_out = np.abs(values[-nodes // 8 :]).max() < 1e-14
+        # A sum of few terms has a slowly fading, oscillating integrand: taper it, do not cut it.
+        total = values.real @ (np.ones(nodes) if died_out else special.erfc(12 * k / nodes - 6) / 2)
+        # Only a kink of the density near x needs thousands of nodes, and it allows fewer digits.
+        tolerance = 1e-11 * max(1, nodes / 4096) ** 2 + rounding
+        if died_out or abs(total - previous) < tolerance * total:
+            return float(peak.real + math.log(total * step / math.pi))
+        previous = total
+    raise ValueError(f"the inversion did not converge at x = {x}: is the density smooth there?")
+
+
+def log_gaussian_ball(
+    variances: ArrayLike, radius: float, multiplicities: ArrayLike | None = None
+) -> float:
+    """log P(Σ variances[k]·Z_k² ≤ radius²) for independent standard normal Z_k.
+
+    Term k counts ``multiplicities[k]`` times, which need not be a whole number.
+
+    >>> round(math.exp(log_gaussian_ball([1.0], 1.959964)), 6)
+    0.95
+    """
+    variances = check.finite_array("variances", variances, ndim=1)
+    counts = np.ones_like(variances)
+    if multiplicities is not None:
+        counts = check.finite_array("multiplicities", multiplicities, ndim=1)
+    if counts.shape != variances.shape:
+        raise ValueError(f"multiplicities must have length {variances.size}, got {counts.size}")
+    for name, array in ("variances", variances), ("multiplicities", counts):
+        if array.min() < 0:
+            raise ValueError(f"{name} must not be negative, got {array.min()}")
+    present = (variances > 0) & (counts > 0)
+    logs = np.log(variances[present]) - 2 * math.log(check.positive("radius", radius))
+    if logs.size == 0 or logs.max() < -200:
+        return 0.0
+    # A variance e²⁰⁰ times the squared radius is a flat density, whose height comes out in front.
+    flat = -0.5 * float(counts[present] @ np.maximum(logs - 200, 0))
+    scaled, counts = _condense(np.minimum(logs, 200), counts[present])
+
+    def log_transform(z: Complex) -> Complex:
+        return -0.5 * special.log1p(2 * np.multiply.outer(z, scaled)) @ counts
+
+    return flat + log_cdf(log_transform, 1.0, tail_rate=0.5 / scaled.max())
+
+
+def _condense(logs: Array, counts: Array) -> tuple[Array, Array]:
+    """Few variances and counts with the same Σ count·log(1 + 2z·variance), for every z at once.
+
+    Each term is analytic in u = logit(variance / largest) on |Im u| < π/2, so interpolation at
+    Chebyshev nodes on panels of unit width reproduces it to rounding.
+    """
+    top = logs.max() + 1e-9
+    u = logs - top - np.log(-np.expm1(logs - top))
+    edges = np.floor(u)
+    panel = (edges - edges.min()).astype(int)
+    used = np.flatnonzero(np.bincount(panel))
+    if logs.size <= PANEL_NODES * used.size:
+        return np.exp(logs), counts
+    t = 2 * (u - edges) - 1
+    moments, term, following = [], counts, counts * t
+    for _ in range(PANEL_NODES):
+        moments.append(np.bincount(panel, term)[used])
+        term, following = following, 2 * t * following - term
+    nodes = chebyshev.chebpts1(PANEL_NODES)
+    weights = np.linalg.solve(chebyshev.chebvander(nodes, PANEL_NODES - 1).T, moments)
+    positions = np.add.outer((nodes + 1) / 2, edges.min() + used)
+    return np.exp(top + special.log_expit(positions)).ravel(), weights.ravel()
