@@ -1,0 +1,48 @@
+"""Headline results: saved in an executed notebook, and read back for a sweep."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heatbvm.notebook.text import emit
+
+
+def record(**results: Any) -> None:
+    """Save headline numbers or words in the notebook, unseen, for :func:`collect`.
+
+    A Markdown page of the book quotes one as ``{{ chapter.name }}``.
+    """
+    values = {name: np.asarray(value).tolist() for name, value in results.items()}
+    # As text, because a notebook's own JSON has no infinity.
+    emit({"text/markdown": ""}, results=json.dumps(values))
+
+
+def recorded(notebook: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters and results of one executed notebook."""
+    found: dict[str, Any] = {}
+    for cell in notebook["cells"]:
+        for output in cell.get("outputs", []):
+            saved = output.get("metadata", {}).get("heatbvm", {})
+            found |= saved.get("parameters", {}) | json.loads(saved.get("results", "{}"))
+    return found
+
+
+def collect(paths: Iterable[str | Path]) -> pd.DataFrame:
+    """A row for each notebook that papermill wrote: its parameters, then its recorded results.
+
+    A notebook that did not run to its end is refused.
+    """
+    rows = {}
+    for path in paths:
+        notebook = json.loads(Path(path).read_bytes())
+        states = {cell["metadata"].get("papermill", {}).get("status") for cell in notebook["cells"]}
+        if states != {"completed"}:
+            raise ValueError(f"papermill did not run {path} to its end; rerun it or leave it out")
+        rows[str(path)] = recorded(notebook)
+    if not rows:
+        raise ValueError("paths must name at least one executed notebook, got none")
+    return pd.DataFrame(rows.values(), index=pd.Index(rows, name="notebook"))
