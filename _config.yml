@@ -1,0 +1,46 @@
+title: Bernstein–von Mises for the heat equation
+author: The heatbvm contributors
+copyright: ""
+exclude_patterns: [book/_ext, book/_static]
+
+execute:
+  execute_notebooks: "off" # book/_ext/chapters runs them, through papermill
+  stderr_output: warn
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+latex:
+  use_jupyterbook_latex: false
+
+sphinx:
+  recursive_update: true
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+    - sphinx_proof
+    - sphinxcontrib.bibtex
+  local_extensions:
+    chapters: book/_ext
+  config:
+    # Chapters start in this order, so that no core is left with a long one at the end.
+    chapters_longest_first: [simulations, besov_map, theorem_checks, priors, measured_data, model]
+    include_patterns: [book, "book/**"]
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    default_role: literal
+    html_css_files: [book.css]
+    html_show_copyright: false
+    html_static_path: [book/_static]
+    html_theme_options:
+      navbar_persistent: [] # or the search box is doubled and the phone menu dead
+      use_fullscreen_button: false
+    myst_heading_anchors: 3
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    nb_merge_streams: true
+    nb_render_markdown_format: myst
+    smartquotes_action: q # curl quotes, but leave --options and users' dashes alone

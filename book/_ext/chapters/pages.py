@@ -1,0 +1,128 @@
+"""Turning executed chapters into pages, and into what other pages quote from them."""
+
+import base64
+import json
+import os
+import re
+from pathlib import Path
+
+import nbformat
+
+from chapters.running import versions
+from chapters.sources import BuildError, Chapter, profile_name
+
+
+def saved(notebook: nbformat.NotebookNode, key: str) -> list[nbformat.NotebookNode]:
+    """The outputs in which heatbvm.notebook saved `key`."""
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return [output for output in outputs if key in _notes(output)]
+
+
+def _notes(output: nbformat.NotebookNode) -> dict:
+    return output.get("metadata", {}).get("heatbvm", {})
+
+
+def write_image(output: nbformat.NotebookNode, folder: Path, root: Path) -> str:
+    """Save a figure's image in `folder`, and return the path by which a page names it."""
+    path = folder / f"{_notes(output).figure.name}.png"
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(base64.b64decode(output.data["image/png"]))
+    return "/" + Path(os.path.relpath(path, root)).as_posix()
+
+
+def chapter_page(notebook: nbformat.NotebookNode, folder: Path, root: Path) -> str:
+    """The notebook for MyST-NB, in which each figure is numbered and can be linked to."""
+    for output in saved(notebook, "figure"):
+        figure = _notes(output).figure
+        controls = output.data["text/html"].split("\n")[1]
+        lines = [
+            f"````{{figure}} {write_image(output, folder, root)}",
+            f":name: {figure.name}",
+            f":alt: {json.dumps(figure.alt, ensure_ascii=False)}",
+            f":width: {figure.width}px",
+            *([":class: no-scaled-link"] if controls else []),
+            f"\n{figure.caption}\n\n{controls}\n````",
+        ]
+        output.data = {"text/markdown": "\n".join(lines)}
+    unseen = {"caption_of", "parameters", "results"}
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if not unseen & _notes(output).keys()]
+    del notebook.metadata["papermill"]
+    return nbformat.writes(notebook)
+
+
+def fill_in(
+    text: str, runs: list[tuple[Chapter, nbformat.NotebookNode]], folder: Path, root: Path
+) -> str:
+    """Replace {{ chapter.name }} by a parameter, a result or a figure's path, and add tables."""
+    from heatbvm.notebook.results import recorded
+    from heatbvm.notebook.text import entry, plain
+
+    values = {
+        "book.parameters": "\n\n".join(_parameter_table(*run) for run in runs),
+        "book.profile": plain(Path(profile_name()).name),
+        "book.runs": _run_table(runs),
+        "book.versions": _table(["package", "version"], versions().items()),
+    }
+    for chapter, notebook in runs:
+        for name, value in recorded(notebook).items():
+            values[f"{chapter.name}.{name}"] = plain(entry(value))
+        for output in saved(notebook, "figure"):
+            if (key := f"{chapter.name}.{_notes(output).figure.name}") in text:
+                values[key] = write_image(output, folder, root)
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in values:
+            raise BuildError(f"a page quotes {match[0]}, which no chapter records")
+        return values[match[1]]
+
+    # One in backquotes is being talked about, not used.
+    return re.sub(r"(?<!`)\{\{ (\w+\.[\w-]+) \}\}", value, text)
+
+
+def _table(headings: list[str], rows) -> str:
+    lines = [headings, [":--"] * len(headings), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _checked(notebook: nbformat.NotebookNode, key: str) -> dict:
+    """What `check_parameters` saved: the `parameters` in effect, or what is `allowed`."""
+    return {k: v for output in saved(notebook, key) for k, v in _notes(output)[key].items()}
+
+
+def _parameter_table(chapter: Chapter, notebook: nbformat.NotebookNode) -> str:
+    from heatbvm.notebook.text import plain
+
+    allowed = _checked(notebook, "allowed")
+    rows = [
+        (
+            f"`{name}`",
+            f"`{p.default}`",
+            plain(p.meaning),
+            f"`{p.kind}` {plain(allowed.get(name, ''))}",
+        )
+        for name, p in chapter.parameters.items()
+    ]
+    table = _table(["name", "default", "meaning", "allowed"], rows)
+    return f"### {chapter.name}\n\nThe chapter is [](./{chapter.path.name}).\n\n{table}"
+
+
+def _run_table(runs: list[tuple[Chapter, nbformat.NotebookNode]]) -> str:
+    from heatbvm.notebook.text import plain
+
+    rows = []
+    for chapter, notebook in runs:
+        values = _checked(notebook, "parameters")
+        seed = str(values.pop("seed", "–"))
+        settings = [
+            f"**{plain(f'{name} = {value}')}**"
+            if name in chapter.overrides
+            else plain(f"{name} = {value}")
+            for name, value in values.items()
+        ]
+        seconds = f"{notebook.metadata.papermill.duration:.0f} s"
+        rows.append(
+            (f"[{chapter.name}](./{chapter.path.name})", seconds, seed, ", ".join(settings))
+        )
+    return _table(["chapter", "run time", "seed", "parameters"], rows)

@@ -1,0 +1,1 @@
+# The chapters' own defaults, which are the papers' settings: nothing is overridden.
