@@ -33,6 +33,7 @@ sphinx:
     bibtex_default_style: plain
     default_role: literal
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_show_copyright: false
     html_static_path: [book/_static]
     html_theme_options:

@@ -1,7 +1,6 @@
 """Checking a chapter's parameters, which papermill passes on unchecked."""
 
-import ast
-import contextlib
+import csv
 import math
 import numbers
 import re
@@ -99,9 +98,9 @@ def _items(value: Any) -> list[Any]:
     text = value.strip()
     if text[:1] + text[-1:] in ("[]", "()"):
         text = text[1:-1]
-    with contextlib.suppress(ValueError, SyntaxError):
-        return ast.literal_eval(f"[{text}]")
-    return [item.strip() for item in text.split(",")]
+    quote = "'" if text.lstrip().startswith("'") else '"'
+    items = next(csv.reader([" ".join(text.splitlines())], quotechar=quote, skipinitialspace=True))
+    return [item.strip() for item in items]
 
 
 def _converted(value: Any, kind: type) -> Any:

@@ -42,7 +42,10 @@ def versions() -> dict[str, str]:
 
 def cache_entry(chapter: Chapter, folder: Path) -> Path:
     """The executed chapter's file, named by a digest of everything that could change it."""
-    library = Path(importlib.util.find_spec("heatbvm").origin).parent
+    # A kernel prefers the library in its working folder to the installed one.
+    installed = Path(importlib.util.find_spec("heatbvm").origin).parent
+    folders = {installed.resolve(), Path("heatbvm").resolve()}
+    library = sorted(path for folder in folders for path in folder.rglob("*.py"))
     defaults = {name: p.default.strip("\"'") for name, p in chapter.parameters.items()}
     values = (defaults | chapter.overrides).values()
     words = [word for value in values for word in (value if isinstance(value, list) else [value])]
@@ -50,7 +53,7 @@ def cache_entry(chapter: Chapter, folder: Path) -> Path:
 
     settings = [cells(chapter.notebook), chapter.overrides, versions()]
     digest = hashlib.sha256(yaml.safe_dump(settings).encode())
-    for path in [*sorted(library.rglob("*.py")), *data]:
+    for path in library + data:
         with open(path, "rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return folder / f"{chapter.name}-{digest.hexdigest()[:16]}.ipynb"

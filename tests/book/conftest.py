@@ -1,0 +1,106 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import jupytext
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+
+# Cheap to run: it imports nothing, and notes each run in a file.
+BARE_CHAPTER = """
+# %% [markdown]
+# # A chapter
+
+# %% tags=["parameters"]
+n: float = 1e5  # signal-to-noise ratio
+data: str = ""  # a file
+
+# %%
+print("{name}", file=open("runs.log", "a"), flush=True)
+print(f"{name} has n={{n}}")
+"""
+
+
+class TinyBook:
+    """A throwaway book with the real configuration and extension."""
+
+    def __init__(self, root):
+        self.root = root
+        for folder in ("_ext", "_static"):
+            shutil.copytree(ROOT / "book" / folder, root / "book" / folder)
+        for folder in ("bib", "profiles"):
+            (root / "book" / folder).mkdir()
+        for file in ("_config.yml", "book/bib/papers.bib", "book/profiles/paper.yml"):
+            shutil.copy(ROOT / file, root / file)
+        self.pages = {}
+        (root / "book/index.md").write_text("# Front\n")
+
+    def page(self, name, text):
+        (self.root / f"book/{name}.md").write_text(text)
+        self._list(name)
+
+    def chapter(self, name, extra="", text=None):
+        notebook = jupytext.reads((text or BARE_CHAPTER.format(name=name)) + extra, "py:percent")
+        notebook.metadata.kernelspec = {"name": "python3", "language": "python", "display_name": ""}
+        jupytext.write(notebook, self.root / f"book/{name}.py", fmt="py:percent")
+        jupytext.write(notebook, self.root / f"book/{name}.ipynb")
+        self._list(name)
+
+    def _list(self, name):
+        self.pages[name] = {"file": f"book/{name}"}
+        toc = {"format": "jb-book", "root": "book/index", "chapters": list(self.pages.values())}
+        (self.root / "_toc.yml").write_text(yaml.safe_dump(toc))
+
+    def start(self, *command, **environment):
+        return subprocess.Popen(
+            command,
+            cwd=self.root,
+            env=os.environ | {"HEATBVM_PROFILE": ""} | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+    def start_build(self, **environment):
+        main = "from jupyter_book.cli.main import main; main()"
+        return self.start(sys.executable, "-P", "-c", main, "build", ".", "-W", **environment)
+
+    def build(self, **environment):
+        """Build, and return the names of the chapters that ran."""
+        log = self.root / "runs.log"
+        log.write_text("")
+        process = self.start_build(**environment)
+        _, errors = process.communicate()
+        assert process.returncode == 0, errors
+        return sorted(log.read_text().split())
+
+    def failure(self, **environment):
+        """The message of a build that must fail, briefly."""
+        process = self.start_build(**environment)
+        _, errors = process.communicate()
+        assert process.returncode != 0
+        assert "Traceback" not in errors
+        assert len(errors.splitlines()) < 10
+        return errors
+
+    def html(self, name):
+        return (self.root / f"_build/html/book/{name}.html").read_text()
+
+
+@pytest.fixture
+def book(tmp_path):
+    return TinyBook(tmp_path)
+
+
+@pytest.fixture
+def extension(monkeypatch):
+    """The Sphinx extension, for what can be tested without a build."""
+    monkeypatch.syspath_prepend(ROOT / "book" / "_ext")
+    import chapters
+
+    return chapters
