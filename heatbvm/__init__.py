@@ -1,5 +1,19 @@
 """Bayesian inference for the diffusivity of a rod whose initial temperature is unknown."""
 
+from heatbvm.asymptotics import (
+    efficient_information,
+    fisher_information,
+    least_favourable_direction,
+    limit_sd,
+    normal_limit,
+    total_variation,
+)
+from heatbvm.concentration import Concentration, concentration_function, contraction_rate
+from heatbvm.density import Density
+from heatbvm.inference import BoundsWarning, Posterior, posterior
+from heatbvm.initial import InitialProfile
+from heatbvm.likelihood import log_likelihood
+from heatbvm.mcmc import Chains, ConvergenceWarning, metropolis_hastings
 from heatbvm.model import (
     Observations,
     evolve,
@@ -12,16 +26,60 @@ from heatbvm.model import (
     temperature,
     to_grid,
 )
+from heatbvm.prediction import Prediction, predict, required_n
+from heatbvm.priors import (
+    IntegratedBrownianPrior,
+    KernelPrior,
+    MaternPrior,
+    Prior,
+    ProcessPrior,
+    RiemannLiouvillePrior,
+    SeriesPrior,
+    SquaredExponentialPrior,
+)
+from heatbvm.studies import study
+from heatbvm.tuning import tune_prior
 
 __all__ = [
+    "BoundsWarning",
+    "Chains",
+    "Concentration",
+    "ConvergenceWarning",
+    "Density",
+    "InitialProfile",
+    "IntegratedBrownianPrior",
+    "KernelPrior",
+    "MaternPrior",
     "Observations",
+    "Posterior",
+    "Prediction",
+    "Prior",
+    "ProcessPrior",
+    "RiemannLiouvillePrior",
+    "SeriesPrior",
+    "SquaredExponentialPrior",
+    "concentration_function",
+    "contraction_rate",
+    "efficient_information",
     "evolve",
     "evolve_derivative",
+    "fisher_information",
     "from_grid",
     "grid",
+    "least_favourable_direction",
+    "limit_sd",
+    "log_likelihood",
+    "metropolis_hastings",
+    "normal_limit",
+    "posterior",
     "power_law",
+    "predict",
+    "required_n",
     "simulate",
     "sine_coefficients",
+    "study",
     "temperature",
     "to_grid",
+    "total_variation",
+    "tune_prior",
 ]

@@ -1,4 +1,4 @@
-"""Argument checks. Each returns the clean value, or names the argument, the value and the remedy."""
+"""Argument checks: each returns the clean value, or names the argument, its value and a remedy."""
 
 import math
 import numbers

@@ -133,6 +133,12 @@ class Observations:
         return f"Observations(m={self.m}, n={self.n:g}, T={self.T:g})"
 
 
+def require_observations(data: object) -> Observations:
+    if not isinstance(data, Observations):
+        raise TypeError(f"data must be Observations(x1, x2, n, T), got {data!r:.80}")
+    return data
+
+
 def simulate(
     theta: float, f: ArrayLike, n: float, T: float = 1.0, *, rng: Seed = None
 ) -> Observations:

@@ -1,0 +1,194 @@
+"""A log density on a positive interval, as an exact distribution. It knows nothing of heat."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from heatbvm import _checks as check
+from heatbvm._checks import Array, Seed
+from heatbvm.cells import WEIGHTS, Cells, interpolate
+from heatbvm.tabulate import LogFunction, tabulate
+
+
+class Density:
+    """The distribution on `bounds` with density proportional to exp(log_density + log_prior).
+
+    It has the methods of a frozen scipy.stats distribution. Both functions take an array.
+    `log_density` must be smooth in log θ, though its peaks may be as narrow as they like, and is
+    called on a few dozen points. `log_prior` may have kinks, jumps and poles; `breaks` are points
+    near any feature of it that a scan could miss.
+
+    >>> gamma = Density(lambda x: 2 * np.log(x) - x, (1e-6, 100))
+    >>> round(gamma.mean(), 9), round(gamma.var(), 9)
+    (3.0, 3.0)
+    """
+
+    def __init__(
+        self,
+        log_density: LogFunction,
+        bounds: tuple[float, float],
+        log_prior: LogFunction | None = None,
+        breaks: Sequence[float] = (),
+    ) -> None:
+        self._bounds = low, high = check.interval("bounds", bounds)
+        self._log_density, self._log_prior = log_density, log_prior
+        edges = sorted({low, high, *(x for x in breaks if low < x < high)})
+        self.cells, log_scale, self._tabulated = tabulate(log_density, log_prior, edges)
+        self.log_normaliser = log_scale + math.log(self.cells.cumulative[-1, 0])
+
+    def support(self) -> tuple[float, float]:
+        """The ends of the interval."""
+        return self._bounds
+
+    def expect(self, func: Callable[[Array], ArrayLike] = np.asarray) -> float:
+        """The mean of a smooth, vectorised function of θ."""
+        return self.cells.expect(np.asarray(func(self.cells.theta))).item()
+
+    def mean(self) -> float:
+        """The mean."""
+        return self._mean
+
+    def var(self) -> float:
+        """The variance."""
+        return self.expect(lambda theta: (theta - self._mean) ** 2)
+
+    def std(self) -> float:
+        """The standard deviation."""
+        return math.sqrt(self.var())
+
+    def median(self) -> float:
+        """The median."""
+        return float(self.ppf(0.5))
+
+    def moment(self, order: int) -> float:
+        """The mean of θ to the power `order`."""
+        return self.expect(lambda theta: theta ** check.count("order", order, least=0))
+
+    def stats(self, moments: str = "mv") -> Any:
+        """Those of mean (m), variance (v), skewness (s) and excess kurtosis (k) that are named."""
+        if not moments or set(moments) - set("mvsk"):
+            raise ValueError(f"moments must be letters from 'mvsk', got {moments!r}")
+        z = (self.cells.theta - self._mean) / self.std()
+        every = self._mean, self.var(), self.expect(lambda _: z**3), self.expect(lambda _: z**4) - 3
+        named = tuple(value for name, value in zip("mvsk", every, strict=True) if name in moments)
+        return named if len(named) > 1 else named[0]
+
+    def entropy(self) -> float:
+        """The differential entropy."""
+        return -self.expect(lambda theta: np.maximum(self.logpdf(theta), -1e3))
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """The central interval with probability `confidence`."""
+        if not 0 <= check.real("confidence", confidence) <= 1:
+            raise ValueError(f"confidence must lie in [0, 1], such as 0.95, got {confidence}")
+        low, high = self.ppf([(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
+        return low, high
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        """The log density, −inf outside the support."""
+        points = _points(x)
+        inside = (self._bounds[0] <= points) & (points <= self._bounds[1])
+        theta = points[inside]
+        cell, t = self.cells.locate(theta)
+        values = interpolate(self._tabulated[:, cell], np.clip(t, -1, 1))
+        if (untabulated := np.abs(t) > 1.001).any():
+            values[untabulated] = self._log_density(theta[untabulated])
+        if self._log_prior is not None:
+            values += self._log_prior(theta)
+        result = np.full(points.shape, -np.inf)
+        result[inside] = values - self.log_normaliser
+        return result[()]
+
+    def pdf(self, x: ArrayLike) -> Array:
+        """The density."""
+        return np.exp(self.logpdf(x))
+
+    def cdf(self, x: ArrayLike) -> Array:
+        """The probability below `x`."""
+        return _below(self.cells, _points(x), *self._bounds)
+
+    def sf(self, x: ArrayLike) -> Array:
+        """The probability above `x`."""
+        low, high = self._bounds
+        return _below(self._mirror, 1 / np.maximum(_points(x), low), 1 / high, 1 / low)
+
+    def logcdf(self, x: ArrayLike) -> Array:
+        """The log of :meth:`cdf`; −inf where that is below about 10⁻⁴³."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.cdf(x))
+
+    def logsf(self, x: ArrayLike) -> Array:
+        """The log of :meth:`sf`; −inf where that is below about 10⁻⁴³."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.sf(x))
+
+    def ppf(self, q: ArrayLike) -> Array:
+        """The point with probability `q` below it."""
+        return _quantile(self.cells, q, *self._bounds)
+
+    def isf(self, q: ArrayLike) -> Array:
+        """The point with probability `q` above it."""
+        low, high = self._bounds
+        return np.clip(1 / _quantile(self._mirror, q, 1 / high, 1 / low), low, high)
+
+    def rvs(
+        self,
+        size: int | tuple[int, ...] | None = None,
+        random_state: Seed = None,
+        *,
+        rng: Seed = None,
+    ) -> Array:
+        """Independent draws. The seed is `rng`, or `random_state` as scipy.stats names it."""
+        if random_state is not None and rng is not None:
+            raise ValueError("give one of rng and random_state, not both")
+        return self.ppf(check.generator(random_state if rng is None else rng).random(size))
+
+    def gauss_rule(self, nodes: int) -> tuple[Array, Array]:
+        """Values of θ and weights that average a smooth, costly function with few calls."""
+        theta, centre = self.cells.theta.ravel(), self.median()
+        x = np.log(theta / centre)
+        masses = (WEIGHTS[:, None] * self.cells.values[..., 0]).ravel()
+        # Lanczos builds the polynomials in log θ that are orthogonal under this distribution.
+        basis = np.sqrt(masses / masses.sum())[None]
+        for _ in range(nodes - 1):
+            new = x * basis[-1]
+            for _ in range(2):
+                new -= basis.T @ (basis @ new)
+            basis = np.vstack([basis, new / linalg.norm(new)])
+        roots, vectors = linalg.eigh((basis * x) @ basis.T)
+        return centre * np.exp(roots), vectors[0] ** 2
+
+    @cached_property
+    def _mean(self) -> float:
+        return self.expect()
+
+    @cached_property
+    def _mirror(self) -> Cells:
+        return self.cells.mirrored()
+
+
+def _points(x: ArrayLike) -> Array:
+    points = np.asarray(x, dtype=float)
+    if np.isnan(points).any():
+        raise ValueError(f"x must not be NaN, got {x!r:.80}")
+    return points
+
+
+def _below(cells: Cells, x: Array, low: float, high: float) -> Array:
+    probability = cells.below(*cells.locate(np.clip(x, low, high).ravel())).reshape(x.shape)
+    return np.where(x <= low, 0.0, np.where(x >= high, 1.0, probability))[()]
+
+
+def _quantile(cells: Cells, q: ArrayLike, low: float, high: float) -> Array:
+    shaped = np.asarray(q, dtype=float)
+    flat = shaped.ravel()
+    if not (flat.min(initial=0) >= 0 and flat.max(initial=1) <= 1):
+        raise ValueError(f"q must lie in [0, 1], got {q!r:.80}")
+    x = np.minimum(cells.theta_at(*cells.invert(flat)), high)
+    x[flat == 0], x[flat == 1] = low, high
+    return x.reshape(shaped.shape)[()]

@@ -1,0 +1,136 @@
+"""The exact posterior of the diffusivity."""
+
+import math
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heatbvm import _checks as check
+from heatbvm.density import Density
+from heatbvm.initial import InitialProfile
+from heatbvm.likelihood import Likelihood, likelihood_of
+from heatbvm.model import Observations, require_observations
+from heatbvm.priors import Prior
+from heatbvm.tuning import tune_prior
+
+
+class BoundsWarning(UserWarning):
+    """Most of the likelihood lies outside the bounds, so they shape the answer."""
+
+
+class Posterior(Density):
+    """The posterior of θ, with the methods of a frozen scipy.stats distribution.
+
+    :func:`posterior` makes it. `prior` is the prior on f, whether given or tuned.
+    """
+
+    def __init__(
+        self, data: Observations, prior: Prior, bounds: tuple[float, float], theta_prior: Any
+    ) -> None:
+        self.data, self.prior, self.theta_prior = data, prior, theta_prior
+        self._likelihood = likelihood_of(data, prior, bounds[0])
+        self._prior_terms = _prior_terms(theta_prior, bounds)
+        super().__init__(self._likelihood.single, *self._prior_terms)
+
+    @cached_property
+    def f(self) -> InitialProfile:
+        """The posterior of the initial profile, with θ integrated out."""
+        return InitialProfile(self, self._likelihood, self.data.n)
+
+    @cached_property
+    def log_evidence(self) -> float:
+        """log p(X¹, X²), with the prior on θ renormalised on the bounds."""
+        log_prior_mass = Density(np.zeros_like, *self._prior_terms).log_normaliser
+        return self.log_normaliser + self._likelihood.constant(self.data.n) - log_prior_mass
+
+    def __repr__(self) -> str:
+        mean, sd = self.mean(), self.std()
+        digits = min(17, 3 + max(0, math.ceil(math.log10(mean / max(sd, 1e-17 * mean)))))
+        low, high = self.interval(0.95)
+        return (
+            f"Posterior(mean={mean:.{digits}g}, sd={sd:.3g}, "
+            f"95% interval=({low:.{digits}g}, {high:.{digits}g}), prior={self.prior!r})"
+        )
+
+
+def posterior(
+    data: Observations,
+    prior: Prior | None = None,
+    *,
+    bounds: tuple[float, float],
+    theta_prior: Any = None,
+) -> Posterior:
+    """The posterior of θ, computed without sampling.
+
+    Parameters
+    ----------
+    data
+        The two profiles.
+    prior
+        The prior on f. By default :func:`tune_prior` picks one from the first profile, and the
+        result's ``prior`` says which.
+    bounds
+        The range of θ. A :class:`BoundsWarning` says if it cuts off most of the likelihood.
+    theta_prior
+        Any continuous scipy.stats distribution, restricted to `bounds`. Uniform by default.
+
+    Examples
+    --------
+    >>> import heatbvm as hb
+    >>> data = hb.simulate(0.01, hb.power_law(beta=1.5, m=100), n=1e5, rng=0)
+    >>> post = hb.posterior(data, hb.SeriesPrior(alpha=1.0), bounds=(0.001, 0.1))
+    >>> f"{post.mean():.6f} ± {post.std():.6f}"
+    '0.009883 ± 0.000323'
+    """
+    data, bounds = require_observations(data), check.interval("bounds", bounds)
+    result = Posterior(data, tune_prior(data) if prior is None else prior, bounds, theta_prior)
+    _warn_if_cut(result, *bounds)
+    return result
+
+
+def _prior_terms(theta_prior: Any, bounds: tuple[float, float]) -> tuple:
+    """Density's arguments for the prior on θ: its support, its log density and its landmarks."""
+    if theta_prior is None:
+        return (bounds,)
+    try:
+        start, stop = theta_prior.support()
+        # scipy.stats has two generations of distributions, which name the quantiles differently.
+        quantile = theta_prior.ppf if hasattr(theta_prior, "ppf") else theta_prior.icdf
+        landmarks = quantile(np.linspace(0.01, 0.99, 9))
+        continuous = not np.isposinf(theta_prior.logpdf(landmarks)).all()
+        low, high = max(bounds[0], float(start)), min(bounds[1], float(stop))
+    except (AttributeError, TypeError, ValueError):
+        continuous = False
+    if not continuous or np.isnan(landmarks).any():
+        raise TypeError(
+            "theta_prior must be one continuous scipy.stats distribution with valid parameters, "
+            f"such as scipy.stats.lognorm(1, scale=0.01), got {theta_prior!r:.80}"
+        )
+    if low >= high:
+        raise ValueError(f"theta_prior lives on ({start:g}, {stop:g}), outside bounds={bounds}")
+    return (low, high), theta_prior.logpdf, landmarks.tolist()
+
+
+def _warn_if_cut(post: Posterior, low: float, high: float) -> None:
+    cells = post.cells
+    if cells.left[0] > low and cells.left[-1] * math.exp(2 * cells.width[-1]) < high:
+        return
+    if post.logpdf([low, high]).max() < post.logpdf(post.median()) - 5:
+        return
+    inner = post._likelihood
+    wider = (low / 4, high * 4)
+    likelihood = Likelihood(inner.law, inner.z1, inner.z2, inner.T, wider[0])
+    if np.ptp(likelihood.single(np.geomspace(*wider, 16))) < 4:
+        return  # the data say next to nothing, so the likelihood has no bulk to cut
+    freed = Density(likelihood.single, wider)
+    below, above = freed.cdf(low), freed.sf(high)
+    if below + above > 0.5:
+        side = f"below {low:g}" if below > above else f"above {high:g}"
+        warnings.warn(
+            f"bounds=({low:g}, {high:g}) cut off the bulk of the likelihood, which lies {side}; "
+            "widen bounds unless θ cannot lie there",
+            BoundsWarning,
+            stacklevel=3,
+        )

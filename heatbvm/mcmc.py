@@ -1,0 +1,163 @@
+"""The paper's Algorithm 1: a random-walk Metropolis-Hastings sampler for θ."""
+
+import math
+import warnings
+from bisect import bisect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from arviz_stats.base import array_stats
+from numpy.typing import ArrayLike
+
+from heatbvm import _checks as check
+from heatbvm._checks import Array, Seed
+from heatbvm.density import Density
+from heatbvm.inference import posterior
+from heatbvm.model import Observations
+from heatbvm.priors import Prior
+
+MOST_DRAWS = 10**8
+
+
+class ConvergenceWarning(UserWarning):
+    """A chain is stuck, or the chains disagree."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chains:
+    """The result of :func:`metropolis_hastings`."""
+
+    draws: Array  #: Shape (chains, draws), after the burn-in.
+    burn_in: Array  #: The discarded start of each chain. Shape (chains, burn_in).
+    step: float  #: The standard deviation of the proposals.
+    acceptance_rate: Array  #: For each chain, after the burn-in.
+    ess: float  #: The effective sample size for the mean, over all chains.
+    r_hat: float  #: Split R-hat: near 1 when the halves of all chains agree.
+    stuck: Array  #: For each chain, whether it has failed to explore the posterior.
+
+    @property
+    def converged(self) -> bool:
+        """No chain is stuck, and the chains agree."""
+        # With few effective draws R-hat strays from 1 by chance, by about chains/ESS.
+        allowance = min(0.1, 0.01 + 8 * len(self.draws) / max(self.ess, 1))
+        return not self.stuck.any() and self.r_hat < 1 + allowance
+
+    def __repr__(self) -> str:
+        return (
+            f"Chains(shape={self.draws.shape}, mean={self.draws.mean():.6g}, "
+            f"acceptance_rate={self.acceptance_rate.mean():.2f}, ess={self.ess:.0f}, "
+            f"r_hat={self.r_hat:.4f}, converged={self.converged})"
+        )
+
+
+def metropolis_hastings(
+    data: Observations,
+    prior: Prior | None = None,
+    *,
+    bounds: tuple[float, float],
+    theta_prior: Any = None,
+    draws: int = 100_000,
+    chains: int = 1,
+    burn_in: int = 1000,
+    step: float | None = None,
+    start: ArrayLike | None = None,
+    rng: Seed = None,
+) -> Chains:
+    """Sample the posterior of θ by Algorithm 1. The first four arguments are :func:`posterior`'s.
+
+    The log target is read from a table where the table is within 10⁻⁵ of it, and computed
+    elsewhere. A :class:`ConvergenceWarning` says if a chain is stuck or the chains disagree.
+
+    Parameters
+    ----------
+    draws, chains, burn_in
+        Each chain makes `burn_in` + `draws` steps; at most 10⁸ in all.
+    step
+        The sd of the normal proposals. By default 2.4 posterior sd, the best for a normal target.
+    start
+        One θ, or one for each chain. By default evenly spaced quantiles of the posterior.
+    """
+    draws, chains = check.count("draws", draws, least=4), check.count("chains", chains)
+    burn_in, rng = check.count("burn_in", burn_in, least=0), check.generator(rng)
+    check.count("chains * (burn_in + draws)", chains * (burn_in + draws), most=MOST_DRAWS)
+    target = posterior(data, prior, bounds=bounds, theta_prior=theta_prior)
+    step = 2.4 * target.std() if step is None else check.positive("step", step)
+    walk = _walker(target)
+    paths = np.empty((chains, 1 + burn_in + draws))
+    paths[:, 0] = _starts(start, chains, target)
+    for path, stream in zip(paths, rng.spawn(chains), strict=True):
+        for done in range(0, burn_in + draws, 2**14):
+            block = path[done + 1 : done + 1 + 2**14]
+            jumps = step * stream.standard_normal(block.size)
+            block[:] = walk(float(path[done]), jumps, -stream.standard_exponential(block.size))
+    result = _diagnose(paths, burn_in, step, target)
+    if not result.converged:
+        warnings.warn(
+            f"{result.stuck.sum()} of {chains} chains are stuck and R-hat is {result.r_hat:.3f}, "
+            f"with step={step:.3g} and {result.acceptance_rate.mean():.1%} of proposals accepted; "
+            "take more draws, change step or start, or use posterior(), which needs no sampling",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return result
+
+
+def _starts(start: ArrayLike | None, chains: int, target: Density) -> Array:
+    if start is None:
+        return target.ppf((np.arange(chains) + 0.5) / chains)
+    starts = check.finite_array("start", start)
+    if starts.shape not in ((), (chains,)):
+        raise ValueError(f"start must be one number or {chains}, got shape {starts.shape}")
+    if not np.isfinite(target.logpdf(starts)).all():
+        raise ValueError(f"start must lie where the prior is, in {target.support()}, got {start}")
+    return starts
+
+
+def _walker(target: Density) -> Callable[[float, Array, Array], list[float]]:
+    """Algorithm 1 for `target`, as a function of the start, the jumps and the logs of uniforms."""
+    low, high = target.support()
+    cells = target.cells
+    inner = cells.theta_at(slice(None), np.linspace(-1, 1, 65)[:, None])
+    knots = np.unique(np.clip(np.append(inner, [low, high]), low, high))
+    values, midway = target.logpdf(knots), target.logpdf((knots[:-1] + knots[1:]) / 2)
+    with np.errstate(invalid="ignore"):  # a prior may vanish, or have a pole
+        faithful = np.abs((values[:-1] + values[1:]) / 2 - midway) < 1e-5
+        slopes = np.where(faithful, np.diff(values) / np.diff(knots), np.nan)
+    # Segment i ends at knot i. The first and the last lie outside the bounds.
+    ends, outside = knots.tolist(), [(0.0, -math.inf, 0.0)]
+    segments = outside + list(zip(ends, values.tolist(), slopes.tolist(), strict=False)) + outside
+
+    def walk(theta: float, jumps: Array, log_uniforms: Array) -> list[float]:
+        path, current = [], float(target.logpdf(theta))
+        for jump, log_uniform in zip(jumps.tolist(), log_uniforms.tolist(), strict=True):
+            proposal = theta + jump
+            knot, value, slope = segments[bisect(ends, proposal)]
+            proposed = value + slope * (proposal - knot)
+            if proposed != proposed:  # NaN: the table is not faithful here
+                proposed = float(target.logpdf(proposal))
+            if log_uniform < proposed - current:
+                theta, current = proposal, proposed
+            path.append(theta)
+        return path
+
+    return walk
+
+
+def _diagnose(paths: Array, burn_in: int, step: float, target: Density) -> Chains:
+    draws = paths[:, burn_in + 1 :]
+    moves = (draws != paths[:, burn_in:-1]).sum(axis=1)
+    acceptance = moves / draws.shape[1]
+    # A chain caught in one of two peaks moves freely, but misses a share of the posterior.
+    explored = target.cdf(draws.max(axis=1)) - target.cdf(draws.min(axis=1))
+    stuck = (acceptance < 0.01) | (1 - explored > np.clip(50 / np.maximum(moves, 1), 0.01, 0.5))
+    ess, r_hat = 0.0, math.inf
+    if moves.all():
+        # ArviZ takes a spread below 1e-15 for none at all, so hand it standard units.
+        standard = (draws - target.mean()) / target.std()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ess = float(array_stats.ess(standard, method="mean"))
+            halves = standard[:, : draws.shape[1] // 2 * 2].reshape(2 * len(draws), -1)
+            r_hat = float(array_stats.rhat(halves, method="identity"))
+    return Chains(draws, paths[:, 1 : burn_in + 1], step, acceptance, ess, r_hat, stuck)

@@ -1,0 +1,171 @@
+"""Repeated-sampling studies: how the posterior of θ behaves over many simulated data sets."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, reduce
+from itertools import groupby, product
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+from heatbvm import _checks as check
+from heatbvm._checks import Array, Seed
+from heatbvm.asymptotics import limit_sd
+from heatbvm.priors import Prior, require_prior
+from heatbvm.replicates import MEASURES, Experiment, Truth
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PriorChoice = Prior | Callable[[float], Prior] | None
+_BATCHES_PER_TASK = 20
+_thread_pools = cache(ThreadpoolController)
+
+
+class _Moments(NamedTuple):
+    """The size, mean and sum of squared deviations of a sample, which can be pooled."""
+
+    size: int
+    mean: Array
+    scatter: Array
+
+    def pooled(self, other: "_Moments") -> "_Moments":
+        size, gap = self.size + other.size, other.mean - self.mean
+        scatter = self.scatter + other.scatter + gap**2 * (self.size * other.size / size)
+        return _Moments(size, self.mean + gap * (other.size / size), scatter)
+
+
+def study(
+    theta: float,
+    f: ArrayLike,
+    priors: PriorChoice | Iterable[PriorChoice] = None,
+    n: ArrayLike = 1e5,
+    T: float = 1.0,
+    *,
+    bounds: tuple[float, float],
+    replicates: int = 10_000,
+    confidence: float = 0.95,
+    rng: Seed = None,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> "pd.DataFrame":
+    """Simulate `replicates` data sets from the truth (`theta`, `f`) and judge their posteriors.
+
+    Parameters
+    ----------
+    priors
+        One or several of: a prior; None, for the prior tuned to each data set; a function from n
+        to a prior. The prior on θ is uniform on `bounds`.
+    n
+        One signal-to-noise ratio or several.
+    rng
+        The seed. Rows share their noise where m ≤ 500, so they compare more sharply than their
+        errors suggest. No row depends on the other rows or on the number of workers.
+    n_jobs
+        joblib's number of workers. By default ``joblib.parallel_config`` decides, or else one.
+    progress
+        Show a progress bar once the study has run for a second.
+
+    Returns
+    -------
+    A row for each prior and n. Each measure has its Monte Carlo error in a column ``…_se``.
+
+    - ``coverage``: the share of central `confidence` intervals that hold `theta`.
+    - ``bias``: the mean of (posterior mean − centre of the normal limit), in ``limit_sd``.
+    - ``tv``: the mean total-variation distance to that limit, from 0 to 1.
+    - ``width``: the mean width of the interval.
+    - ``efficiency``: the limit's variance over the mean squared error of the posterior mean.
+
+    Examples
+    --------
+    >>> import heatbvm as hb
+    >>> f0, prior = hb.power_law(1.5, 100), hb.SeriesPrior(3.4)
+    >>> table = hb.study(0.01, f0, prior, n=[1e5, 1e10], bounds=(0.001, 0.1), rng=0)
+    >>> table.bias.round(1).tolist()
+    [-3.6, -0.0]
+    """
+    import pandas as pd  # a third of the package's import time, and only needed here
+
+    truth = Truth(
+        check.positive("theta", theta),
+        check.finite_array("f", f, ndim=1),
+        check.positive("T", T),
+        check.interval("bounds", bounds),
+        check.probability("confidence", confidence),
+    )
+    if not bounds[0] <= theta <= bounds[1]:
+        raise ValueError(f"theta must lie within bounds={bounds}, got {theta}")
+    replicates = check.count("replicates", replicates, least=2, most=1e10)
+    ratios = [check.positive("n", value) for value in check.finite_array("n", n).ravel()]
+    choices = list(priors) if isinstance(priors, Iterable) else [priors]
+    if not choices:
+        raise ValueError("priors must hold at least one prior, or None for the tuned one; got []")
+    rows = [(prior_at(choice, ratio), ratio) for choice, ratio in product(choices, ratios)]
+    seed = int(check.generator(rng).integers(2**63))
+
+    def tasks() -> Iterator[Any]:
+        for row, (prior, ratio) in enumerate(rows):
+            experiment = Experiment(truth, prior, ratio)
+            starts = range(0, replicates, experiment.batch)
+            for first in range(0, len(starts), _BATCHES_PER_TASK):
+                share = starts[first : first + _BATCHES_PER_TASK]
+                yield delayed(_run)(row, experiment, share, replicates, seed)
+
+    bar = tqdm(
+        total=replicates * len(rows),
+        unit=" data sets",
+        unit_scale=True,
+        delay=1,
+        disable=not progress,
+    )
+    with bar, _thread_pools().limit(limits=1):
+        for prior, ratio in rows:  # refuse now, not hours in
+            if prior is not None:
+                prior.require_within_limits(truth.f.size, ratio)
+        done = Parallel(n_jobs, return_as="generator", batch_size=1)(tasks())
+        totals = [
+            reduce(_Moments.pooled, (_counted(moments, bar) for _, moments in parts))
+            for _, parts in groupby(done, key=lambda result: result[0])
+        ]
+    return pd.DataFrame([_row(*row, truth, total) for row, total in zip(rows, totals, strict=True)])
+
+
+def prior_at(choice: PriorChoice, n: float) -> Prior | None:
+    if choice is None:
+        return None
+    return require_prior("each prior", choice(n) if callable(choice) else choice)
+
+
+def _run(
+    row: int, experiment: Experiment, starts: range, replicates: int, seed: int
+) -> tuple[int, _Moments]:
+    def moments(start: int) -> _Moments:
+        size = min(experiment.batch, replicates - start)
+        measures = experiment.measure(size, np.random.default_rng([seed, start]))
+        return _Moments(size, measures.mean(axis=1), size * measures.var(axis=1))
+
+    # BLAS rounds differently on different numbers of threads.
+    with _thread_pools().limit(limits=1):
+        return row, reduce(_Moments.pooled, map(moments, starts))
+
+
+def _counted(moments: _Moments, bar: tqdm) -> _Moments:
+    bar.update(moments.size)
+    return moments
+
+
+def _row(prior: Prior | None, n: float, truth: Truth, total: _Moments) -> dict[str, Any]:
+    row: dict[str, Any] = {"prior": "tuned" if prior is None else repr(prior), "n": n}
+    errors = np.sqrt(total.scatter / (total.size - 1) / total.size)
+    for name, mean, error in zip(MEASURES, total.mean, errors, strict=True):
+        row |= {name: mean, f"{name}_se": error}
+    squared_error, its_se = row.pop("squared_error"), row.pop("squared_error_se")
+    return row | {
+        "efficiency": 1 / squared_error,
+        "efficiency_se": its_se / squared_error**2,
+        "limit_sd": limit_sd(truth.theta, truth.f, n, truth.T),
+        "replicates": total.size,
+    }
