@@ -40,7 +40,8 @@ def check_parameters(namespace: dict[str, Any], /, **limits: Limit) -> None:
         raise TypeError(f"annotate {', '.join(sorted(missing))} in the parameters cell")
     # On a second run of the cell, later cells may have annotated names that are no parameters.
     names = namespace.setdefault("_parameter_names", list(annotations))
-    if unknown := [name for name in _injected(namespace.get("In", [])) if name not in annotations]:
+    injected = _injected(namespace.get("In", []), names)
+    if unknown := [name for name in injected if name not in annotations]:
         valid = ", ".join(names)
         raise ParameterError(f"unknown parameter {', '.join(unknown)}; the valid names are {valid}")
 
@@ -56,10 +57,10 @@ def check_parameters(namespace: dict[str, Any], /, **limits: Limit) -> None:
         emit({"text/markdown": ""}, parameters=values, allowed=allowed)
 
 
-def _injected(history: list[str]) -> list[str]:
+def _injected(history: list[str], names: list[str]) -> list[str]:
     """The names that papermill's cell set, unless the parameters cell has run again since."""
     for cell in reversed(history):
-        if re.search(r"^\w+: .+ = ", cell, re.MULTILINE):
+        if any(re.search(rf"^{name} *:", cell, re.MULTILINE) for name in names):
             break
         if cell.startswith("# Parameters\n"):
             return re.findall(r"^(\S+) = ", cell, re.MULTILINE)

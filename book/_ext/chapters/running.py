@@ -87,6 +87,9 @@ def _run(chapter: Chapter, entry: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         notebook = _papermill(chapter, Path(scratch))
     notebook.metadata.papermill.update(input_path=chapter.path.name, output_path=None)
+    for cell in notebook.cells:  # Jupyter folds, in the download, the code that the page hides
+        if {"hide-input", "remove-input"} & set(cell.metadata.tags):
+            cell.metadata.jupyter = {"source_hidden": True}
 
     # Written beside its place and then renamed, so that an entry is whole or absent.
     entry.parent.mkdir(exist_ok=True)

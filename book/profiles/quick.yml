@@ -1,0 +1,1 @@
+# Fewer draws and data sets: the same pages sooner, with larger Monte Carlo errors.
