@@ -1,0 +1,109 @@
+"""A log of temperatures, sorted by time and position."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from heatbvm import _checks as check
+from heatbvm._checks import Array
+
+_NINES = [10.0**digits - last for digits in range(2, 8) for last in (1, 0.1, 0.01, 0.001)]
+FILL_VALUES = [*_NINES, 127, 273.15, 888.88, 6999, 7999, 8888, 32767, 32768, 65535]
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Record:
+    """Readings ``temperatures[time, sensor]``, NaN where missing, from sensors along a line.
+
+    `times` are numbers in any unit, or dates, which become seconds since :attr:`origin`. Rows and
+    sensors may come in any order. Readings with the same time stamp are averaged, and a logger's
+    fill value (such as −9999) outside the range of the other readings counts as missing;
+    :attr:`notes` lists such changes. `names` label the sensors, by default with their positions.
+
+    >>> record = Record([60, 0], [0.2, 0.1], [[21.0, 25.0], [20.0, -9999]])
+    >>> record.temperatures
+    array([[nan, 20.],
+           [25., 21.]])
+    >>> record.notes
+    ('Readings of -9999 were taken as missing (1 in all).',)
+    """
+
+    times: Array
+    positions: Array
+    temperatures: Array
+    names: tuple[str, ...]
+    origin: pd.Timestamp | None
+    notes: tuple[str, ...]
+
+    def __init__(
+        self,
+        times: ArrayLike,
+        positions: ArrayLike,
+        temperatures: ArrayLike,
+        *,
+        names: Sequence[str] | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        origin, notes = None, list(notes)
+        kind = pd.api.types.infer_dtype(times) if np.ndim(times) == 1 else ""
+        if kind.startswith("date"):
+            dates = pd.DatetimeIndex(times)
+            origin = dates.min()
+            times = (dates - origin).total_seconds()
+        elif kind.startswith("timedelta"):
+            times = pd.TimedeltaIndex(times).total_seconds()
+        times = check.finite_array("times", times, ndim=1)
+        positions = check.finite_array("positions", positions, ndim=1)
+        if np.unique(positions).size < positions.size:
+            raise ValueError(f"positions must all differ, got {positions}; keep one sensor at each")
+        names = [f"{x:g}" for x in positions] if names is None else names
+        if len(names) != positions.size:
+            raise ValueError(f"names must label each of {positions.size} positions, got {names}")
+        try:
+            values = np.array(np.ma.asarray(temperatures, dtype=float).filled(np.nan))
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"temperatures must be a table of numbers: {error}") from None
+        if values.shape != (times.size, positions.size):
+            raise ValueError(
+                "temperatures must have a row for each time and a column for each position, "
+                f"shape {(times.size, positions.size)}, got {values.shape}"
+            )
+        notes += blank_fill_values(values)
+        order = np.argsort(positions)
+        rows = pd.DataFrame(values[:, order], index=times).dropna(how="all")
+        if rows.empty:
+            raise ValueError("temperatures holds no reading: every value is missing")
+        if repeats := rows.index.duplicated().sum():
+            notes.append(f"Rows that repeat a time stamp were averaged ({repeats} in all).")
+        rows = rows.groupby(level=0).mean()
+        vars(self).update(
+            times=rows.index.to_numpy(),
+            positions=positions[order],
+            temperatures=rows.to_numpy(),
+            names=tuple(str(list(names)[j]) for j in order),
+            origin=origin,
+            notes=tuple(notes),
+        )
+
+    def __repr__(self) -> str:
+        missing = np.isnan(self.temperatures).mean()
+        size = f"{self.times.size} times, {self.positions.size} sensors, {missing:.1%} missing"
+        return "\n".join([f"Record({size})", *self.notes])
+
+
+def blank_fill_values(values: Array) -> list[str]:
+    """Overwrite loggers' codes for no reading with NaN, and return a note on each code found."""
+    suspect = np.isin(np.abs(values), FILL_VALUES) | (np.abs(values) > 1e20)
+    others = values[~suspect & ~np.isnan(values)]
+    if others.size:  # 99.9 is a temperature like any other in a rod that reaches 99.8
+        margin = np.ptp(others) / 4
+        suspect &= (values < others.min() - margin) | (values > others.max() + margin)
+    codes, counts = np.unique(values[suspect], return_counts=True)
+    values[suspect] = np.nan
+    return [
+        f"Readings of {code:g} were taken as missing ({count} in all)."
+        for code, count in zip(codes, counts, strict=True)
+    ]

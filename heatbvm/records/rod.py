@@ -1,0 +1,277 @@
+"""Least squares for u_t = θu_xx − h(u − ambient), with the outer sensors as the ends.
+
+Sine mode k decays at the rate λ = θ(kπ/L)² + h, and feels an end A(t) through the convolution
+∫exp(−λ(t − s)) dA(s). That and exp(−λt) are smooth in log λ, so we compute them once, at about
+thirty rates, and interpolate. The temperature for any θ and h is then a combination of the same
+hundred series, and their Gram matrix stands for the record however many rows it has.
+"""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import interpolate, ndimage, optimize, special
+
+from heatbvm import model
+from heatbvm._checks import Array
+
+STRETCHES = 8
+LONG_GAP = 5.5  # in usual steps; an end is not interpolated across more
+MOST_RUNS, LEAST_ROWS = 24, 12
+MOST_LOSS = np.log(1e3)
+PRIOR_PRECISION = 1e-6  # of the initial profile's first mode, relative to the noise's
+CHUNK = 2048
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The parts of the model that are switched on."""
+
+    moving_ends: bool = True
+    loss: bool = True
+    offsets: bool = True
+    initial_profile: bool = True
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A least-squares fit."""
+
+    theta: float
+    loss_rate: float
+    point: Array  # log(θπ²/L²) and, with side loss, log(1 + hL²/θπ²)
+    information: float  # on log θ, were the residuals white noise
+    unexplained: float  # the share of the inner sensors' variance left in the residuals
+    initial_size: float  # of the departure from a steady state, in the readings' sd
+    at_limit: bool  # of the search range for θ
+
+
+def covered(times: Array, readings: Array) -> NDArray[np.bool_]:
+    """For each step between `times`, whether a sensor is read closely enough on both sides."""
+    read = times[~np.isnan(readings)]
+    steps = np.diff(read)
+    short = steps <= LONG_GAP * ndimage.percentile_filter(steps, 75, size=41, mode="mirror")
+    return np.r_[False, short, False][np.searchsorted(read, times[:-1], side="right")]
+
+
+def unbroken_runs(times: Array, temperatures: Array) -> list[slice]:
+    """The longest ranges of rows over which both ends are known."""
+    known = covered(times, temperatures[:, 0]) & covered(times, temperatures[:, -1])
+    edges = np.flatnonzero(np.diff(np.r_[False, known, False])).reshape(-1, 2)
+    longest = sorted(edges.tolist(), key=lambda edge: edge[0] - edge[1])[:MOST_RUNS]
+    return [slice(a, b + 1) for a, b in sorted(longest) if b + 1 - a >= LEAST_ROWS]
+
+
+class Rod:
+    """A record reduced to Gram matrices. Each of `runs` starts from its own unknown profile."""
+
+    def __init__(
+        self, times: Array, positions: Array, temperatures: Array, runs: list[slice], terms: Terms
+    ) -> None:
+        self.times, self.positions, self.temperatures = times, positions, temperatures
+        self.runs, self.terms = runs, terms
+        self.length = positions[-1] - positions[0]
+        knots = (positions - positions[0]) / self.length
+        self.x, closest = knots[1:-1], np.diff(knots).min()
+        self.scale = np.nanstd(temperatures)
+        self.values = (temperatures - np.nanmean(temperatures)) / self.scale
+
+        duration = max(np.ptp(times[run]) for run in runs)
+        step = np.median(np.concatenate([np.diff(times[run]) for run in runs]))
+        # From heat that never crosses between two sensors to heat that crosses the rod at once.
+        self.limits = np.log([0.1 * closest**2 / duration, 100 / step])
+        self.slow, self.fast = 2 / duration, 10 / step
+        span = np.log(self.fast / self.slow)
+        nodes = np.linspace(-span, -1e-9, int(span / 0.35) + 2)
+        self.rates = (self.fast * np.exp(nodes) - self.slow) / -np.expm1(nodes)
+        self.interpolation = interpolate.make_interp_spline(nodes, np.eye(nodes.size), k=7)
+
+        self.k = k = model.modes(int(np.clip(6 / min(self.x[0], 1 - self.x[-1]), 64, 2048)))
+        # The taper makes the sums over modes converge fast everywhere but at the ends.
+        sines = np.sin(np.pi * np.outer(self.x, k)) * np.exp(-20 * (k / k.size) ** 8)
+        self.end_modes = 2 / (np.pi * k) * np.stack([sines, -((-1) ** k) * sines], axis=1)
+        # The series prior, in a coordinate that spaces the sensors evenly.
+        even = interpolate.pchip_interpolate(
+            knots, np.linspace(0, 1, knots.size), model.grid(k.size)
+        )
+        orders = model.modes(min(knots.size + 4, 20))
+        self.prior_sd = orders**-2
+        shapes = self.prior_sd[:, None] * model.from_grid(np.sin(np.pi * np.outer(orders, even)))
+        self.initial_modes = sines[:, None] * shapes * terms.initial_profile
+
+        rows = np.r_[tuple(runs)]
+        self.cuts = rows[np.arange(STRETCHES) * rows.size // STRETCHES]
+        self.grams: dict[tuple[int, int], Array] = {}
+        for run, chunk, series in self._series():
+            stretch = int(np.searchsorted(self.cuts, chunk.start, side="right")) - 1
+            gram = _grams(series, self.values[chunk, 1:-1])
+            self.grams[run, stretch] = self.grams.get((run, stretch), 0) + gram
+
+    def _series(self) -> Iterator[tuple[int, slice, Array]]:
+        """By run and chunk of rows, the columns 1, decays, convolutions of each end, the ends."""
+        curves = []
+        for end in self.values[:, [0, -1]].T:
+            read = ~np.isnan(end)
+            end = end[read] if self.terms.moving_ends else np.full(read.sum(), end[read].mean())
+            curves.append(interpolate.Akima1DInterpolator(self.times[read], end, method="makima"))
+        for index, run in enumerate(self.runs):
+            state = np.zeros((2, self.rates.size))
+            cuts = [*range(run.start, run.stop, CHUNK), *self.cuts, run.stop]
+            for a, b in pairwise(np.unique(np.clip(cuts, run.start, run.stop))):
+                now, before = self.times[a:b], self.times[np.arange(a - 1, b - 1).clip(run.start)]
+                ends = np.array([curve([before, (before + now) / 2, now]) for curve in curves])
+                first, middle, last = ends.transpose(1, 2, 0)[..., None]
+                # Exact for the parabola through those three values.
+                z = np.outer(now - before, self.rates)[:, None]
+                decay, level = np.exp(-z), special.exprel(-z)
+                tilt = np.where(z < 1e-4, -z / 6, (2 * level - 1 - decay) / z.clip(1e-4))
+                convolved = (last - first) * level + (4 * middle - 2 * (first + last)) * tilt
+                for row, factor in zip(convolved, decay, strict=True):
+                    row += factor * state
+                    state = row
+                decays = np.exp(-np.outer(now - self.times[run.start], self.rates).clip(max=50))
+                columns = [np.ones(b - a), decays, convolved.reshape(b - a, -1), last[..., 0]]
+                yield index, slice(a, b), np.column_stack(columns)
+
+    def _steady(self, loss: float) -> Array:
+        """Each sensor's steady response to each end, when hL²/θπ² is `loss`."""
+        bend = np.pi * np.sqrt(min(max(loss, 1e-30), 1e4))
+        return np.sinh(bend * np.column_stack([1 - self.x, self.x])) / np.sinh(bend)
+
+    def _weights(self, point: Array) -> tuple[Array, Array, Array]:
+        """For each sensor, weights for reading minus forced part, initial shapes and constants."""
+        loss = np.expm1(point[1]) if self.terms.loss else 0.0
+        rates = np.exp(point[0]) * (self.k**2 + loss)
+        nodes = self.interpolation(np.log((rates + self.slow) / (rates + self.fast)))
+        lag = (self.end_modes * (self.k**2 / (self.k**2 + loss))).reshape(-1, self.k.size) @ nodes
+        steady, count = self._steady(loss), self.x.size
+        target = np.hstack(
+            [np.zeros((count, 1 + self.rates.size)), lag.reshape(count, -1), -steady]
+        )
+        initial = self.initial_modes.reshape(-1, self.k.size) @ nodes
+        # The ambient temperature adds a steady profile, which offsets absorb if there are any.
+        ambient = (1 - steady.sum(axis=1, keepdims=True)) * (loss > 1e-9)
+        return (
+            np.column_stack([target, np.ones(count)]),
+            initial.reshape(count, -1, self.rates.size).mT,
+            np.eye(count) if self.terms.offsets else ambient,
+        )
+
+    def _factor(self, stretches: Container[int], without: int | None = None) -> tuple[Array, float]:
+        """Triangular factors by run and sensor for part of the record, and its sum of squares."""
+        grams = np.zeros((len(self.runs), *self.grams[0, 0].shape))
+        for (run, stretch), gram in self.grams.items():
+            if stretch in stretches:
+                grams[run] += gram
+        if without is not None:
+            grams[:, without] = 0
+        total = grams.sum(axis=0)
+        variation = np.sum(total[:, -1, -1] - total[:, 0, -1] ** 2 / total[:, 0, 0].clip(1))
+        # The series are nearly dependent: lift the diagonal just clear of its rounding errors.
+        diagonal = np.einsum("...ii->...i", grams)
+        diagonal += 1e-12 * diagonal + 1e-30
+        return np.linalg.cholesky(grams).mT, max(variation, 1e-30)
+
+    def _eliminate(self, point: Array, factor: Array) -> tuple[Array, Array, Array]:
+        """Solve for the linear unknowns: reduced residuals, their weights, the initial profiles."""
+        target, initial, constants = self._weights(point)
+        runs, top = len(self.runs), 1 + self.rates.size  # those unknowns reach only the top rows
+        reduced = (factor @ target[..., None])[..., 0]
+        design = (factor[..., :top, 1:top] @ initial).reshape(runs, -1, initial.shape[-1])
+        sides = [reduced[..., :top, None], factor[..., :top, :1] * constants[:, None]]
+        right = np.concatenate(sides, axis=-1).reshape(runs, design.shape[1], -1)
+        precision = design.mT @ design + PRIOR_PRECISION * np.eye(design.shape[-1])
+        shapes = np.linalg.solve(precision, design.mT @ right)
+        rest = np.vstack([*(right - design @ shapes), *(np.sqrt(PRIOR_PRECISION) * shapes)])
+        mix = np.append(1, -np.linalg.lstsq(rest[:, 1:], rest[:, 0], rcond=1e-10)[0])
+        weights = np.repeat(target[None], runs, axis=0)
+        weights[..., 0] = constants @ mix[1:]
+        weights[..., 1:top] = -(initial @ (shapes @ mix).T).transpose(2, 0, 1)
+        return np.append(rest @ mix, reduced[..., top:]), weights, shapes @ mix * self.prior_sd
+
+    def solve(
+        self,
+        start: Solution | None = None,
+        *,
+        stretches: Container[int] = range(STRETCHES),
+        without: int | None = None,
+    ) -> Solution:
+        """The best θ and h, by descent from `start` or from the dips in a scan of the range."""
+        factor, variation = self._factor(stretches, without)
+        if start is not None:
+            rate = np.log(start.theta * (np.pi / self.length) ** 2)
+            return self._descend(np.append(rate, start.point[1:]), factor, variation)
+        dips = []
+        for loss in ([0.0], [1.0]) if self.terms.loss else ([],):
+            scan = [np.append(rate, loss) for rate in np.arange(*self.limits, 0.9)]
+            misfit = np.array([np.linalg.norm(self._eliminate(p, factor)[0]) for p in scan])
+            lowest = np.flatnonzero(misfit == ndimage.minimum_filter1d(misfit, 3))
+            dips += [scan[i] for i in lowest[np.argsort(misfit[lowest])[:2]]]
+        return min((self._descend(point, factor, variation) for point in dips), key=self._demerit)
+
+    def _demerit(self, fit: Solution) -> float:
+        """The misfit, less two unfair advantages of a tiny θ.
+
+        It can mimic any slow trend from an absurd initial profile, and it lets none of the end
+        sensors' noise through to the residuals.
+        """
+        reach = self._steady(np.expm1(fit.point[1:].sum()) + self.slow / np.exp(fit.point[0]))
+        return fit.unexplained * (1 + fit.initial_size**2) / (1 + 4 * np.mean(reach**2))
+
+    def _descend(self, point: Array, factor: Array, variation: float) -> Solution:
+        low, high = np.array([self.limits, [0, MOST_LOSS]])[: point.size].T
+        origin = point.clip(low, high) - 1  # so that no step of the descent depends on the units
+        best = optimize.least_squares(
+            lambda shift: self._eliminate(origin + shift, factor)[0] / np.sqrt(variation),
+            np.ones(point.size),
+            bounds=(np.minimum(low - origin, 1), np.maximum(high - origin, 1)),
+            method="dogbox",
+            diff_step=1e-6,
+            xtol=1e-6,
+            gtol=1e-14,
+        )
+        point, readings = origin + best.x, np.sum(factor[..., 0, 0] ** 2)
+        return Solution(
+            theta=np.exp(point[0]) * (self.length / np.pi) ** 2,
+            loss_rate=np.exp(point[0]) * np.expm1(point[1:].sum()),
+            point=point,
+            information=readings * np.sum(_own_part(best.jac) ** 2) / (2 * best.cost) + 1e-100,
+            unexplained=2 * best.cost,
+            initial_size=np.linalg.norm(self._eliminate(point, factor)[2], axis=1).mean(),
+            at_limit=not (best.success and low[0] + 0.1 < point[0] < high[0] - 0.1),
+        )
+
+    def residuals(self, solution: Solution) -> tuple[Array, Array]:
+        """The inner sensors' residuals, and the change in log θ per unit error in each reading."""
+        factor, _ = self._factor(range(STRETCHES))
+        points = solution.point + 1e-5 * np.eye(solution.point.size + 1)[:, 1:]
+        weights = np.stack([self._eliminate(point, factor)[1] for point in points], axis=-1)
+        found = np.full((self.times.size, self.x.size, len(points)), np.nan)
+        for run, chunk, series in self._series():
+            found[chunk] = (series @ weights[run, :, :-1]).swapaxes(0, 1)
+        found = (found + self.values[:, 1:-1, None]) * self.scale
+        slopes = np.nan_to_num(found[..., :1] - found[..., 1:]) / 1e-5
+        slope = _own_part(slopes.reshape(-1, solution.point.size)).reshape(slopes.shape[:2])
+        return found[..., 0], slope / max(np.sum(slope**2), 1e-300)
+
+
+def _own_part(columns: Array) -> Array:
+    """What is left of the first column after regression on the others."""
+    return columns[:, 0] - columns[:, 1:] @ np.linalg.lstsq(columns[:, 1:], columns[:, 0])[0]
+
+
+def _grams(series: Array, readings: Array) -> Array:
+    """For each sensor, the Gram matrix of `series` and its own readings, where it has them."""
+    read = ~np.isnan(readings)
+    readings, complete = np.nan_to_num(readings), read.all(axis=1)
+    grams = np.empty((readings.shape[1], series.shape[1] + 1, series.shape[1] + 1))
+    shared = series[complete]
+    grams[:, :-1, :-1] = shared.T @ shared
+    for gram, rows in zip(grams, read.T & ~complete, strict=True):
+        own = series[rows]
+        gram[:-1, :-1] += own.T @ own
+    grams[:, -1, :-1] = grams[:, :-1, -1] = readings.T @ series
+    grams[:, -1, -1] = np.sum(readings**2, axis=0)
+    return grams
