@@ -131,4 +131,4 @@ def _condense(logs: Array, counts: Array) -> tuple[Array, Array]:
     nodes = chebyshev.chebpts1(PANEL_NODES)
     weights = np.linalg.solve(chebyshev.chebvander(nodes, PANEL_NODES - 1).T, moments)
     positions = np.add.outer((nodes + 1) / 2, edges.min() + used)
-    return np.exp(top + special.log_expit(positions)).ravel(), weights.ravel()
+    return np.exp(top + special.log_expit(positions)).ravel(), np.ravel(weights).astype(float)

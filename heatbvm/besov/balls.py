@@ -1,0 +1,82 @@
+"""The mass that the Besov prior gives to balls, which is what defines a mode."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from heatbvm import _checks as check
+from heatbvm.besov.prior import BesovPrior, check_prior
+from heatbvm.smallball import Complex, log_cdf
+
+
+def log_laplace_ball(weights: ArrayLike, radius: float, centre: ArrayLike = 0.0) -> float:
+    """log P(Σ weights[ℓ]·abs(ξ_ℓ − centre[ℓ]) ≤ radius) for independent standard Laplace ξ_ℓ.
+
+    The logarithm is good to about eight decimals or better, however small the probability.
+
+    >>> w = np.arange(1.0, 201) ** -2
+    >>> round(math.exp(log_laplace_ball(w, 1e-6, centre=w) - log_laplace_ball(w, 1e-6)), 6)
+    0.195007
+    """
+    w = check.finite_array("weights", weights, ndim=1)
+    b = np.abs(check.finite_array("centre", centre))
+    if w.min() <= 0:
+        raise ValueError(f"weights must be positive, got {w.min()}")
+    if b.shape not in ((), w.shape):
+        raise ValueError(f"centre must be a number or have shape {w.shape}, got {b.shape}")
+    # A weight e²⁰⁰ times the radius is a flat density, whose height comes out in front.
+    logs = np.log(w) - math.log(check.positive("radius", radius))
+    flat, w = -np.maximum(logs - 200, 0).sum(), np.exp(np.minimum(logs, 200))
+    b = np.broadcast_to(b, w.shape)
+    moved = np.flatnonzero(b)
+
+    def log_product(z: Complex) -> Complex:
+        # (q·exp(−b) − exp(−qb)) / (q² − 1) for q = zw, with the larger exponential taken out.
+        q = np.multiply.outer(z, w)
+        excess = q[:, moved] - 1
+        beyond = excess.real >= 0
+        d = np.where(beyond, excess, -excess) + 1e-100
+        change = special.expm1(-d * b[moved])
+        shifted = np.log(np.where(beyond, 1, 1 + change) - change / d)
+        shifted -= np.where(beyond, 1, q[:, moved]) * b[moved]
+        return shifted.sum(axis=1) - special.log1p(q).sum(axis=1)
+
+    def log_transform(z: Complex) -> Complex:
+        parts = np.array_split(z, min(z.size, 1 + z.size * w.size // 2**18))
+        return np.concatenate([log_product(part) for part in parts])
+
+    return float(flat + log_cdf(log_transform, 1.0))
+
+
+def log_ball_probability(
+    prior: BesovPrior, radius: float, centre: ArrayLike | None = None, *, t: float | None = None
+) -> float:
+    """The log prior mass of the ball of B^t_1 with this `radius` about the grid values `centre`.
+
+    The prior lives in B^t_1 for t < s − d. The default t = s − 2d gives coefficient ℓ the weight
+    ℓ⁻² relative to its spread. The default centre is zero.
+    """
+    check_prior(prior)
+    d = len(prior.shape)
+    t = prior.s - 2 * d if t is None else check.real("t", t)
+    if t >= prior.s - d:
+        raise ValueError(f"t must be below s − d = {prior.s - d:g} to hold the prior, got {t}")
+    weights = np.arange(1.0, prior.size + 1) ** ((t - prior.s) / d)
+    shift = 0.0 if centre is None else prior.weights * prior._coefficients("centre", centre)
+    return log_laplace_ball(weights, check.positive("radius", radius) * prior.rate, shift)
+
+
+def ball_ratio(
+    prior: BesovPrior, radius: float, centre: ArrayLike, *, t: float | None = None
+) -> float:
+    """The mass of the ball about `centre` over that of the ball about zero.
+
+    As the radius shrinks this falls from 1 to ``exp(-prior.rate * prior.norm(centre))``.
+
+    >>> round(ball_ratio(BesovPrior(8), 1e-9, np.ones(8)), 6)
+    0.367879
+    """
+    shifted = log_ball_probability(prior, radius, centre, t=t)
+    return math.exp(min(shifted - log_ball_probability(prior, radius, t=t), 0))

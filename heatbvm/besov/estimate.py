@@ -1,0 +1,170 @@
+"""MAP estimates: the minimisers of I(u) = ½|Σ^(−1/2)(y − G(u))|² + Σ α_ℓ|u_ℓ|."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from heatbvm import _checks as check
+from heatbvm._checks import Array
+from heatbvm.besov import nonlinear, solver
+from heatbvm.besov.prior import BesovPrior, check_prior
+from heatbvm.besov.problem import Data, Forward, Lasso, relative_gap
+from heatbvm.mcmc import ConvergenceWarning
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MapEstimate:
+    """A MAP estimate with the evidence that it is one."""
+
+    #: The grid values, in the prior's shape.
+    u: Array
+    #: The wavelet coefficients, exactly zero off the support.
+    coefficients: Array
+    #: I(u), with the misfits of repeated observations summed.
+    objective: float
+    #: The relative duality gap: I(u) exceeds the minimum by at most this fraction of itself.
+    #: For a nonlinear map, the gap of the problem linearised at u: 0 at a stationary point.
+    gap: float
+    #: Whether the gap is within the tolerance.
+    converged: bool
+    #: The number of steps taken.
+    iterations: int
+    #: The witness of the gap: a vector v, near Σ⁻¹(y − G(u)), with abs(v·Gψ_ℓ) ≤ α_ℓ for all ℓ.
+    #: Any such v proves that I ≥ v·y − ½ v·Σv. For n repeats, read their mean for y and Σ/n for Σ.
+    dual: Array
+    #: True for a nonlinear map, where another start may find a lower objective.
+    local: bool
+
+    def __repr__(self) -> str:
+        kind = "stationary, perhaps only a local mode" if self.local else "global minimum"
+        return (
+            f"MapEstimate({kind if self.converged else 'NOT CONVERGED'}, "
+            f"objective={self.objective:.10g}, gap={self.gap:.1e}, "
+            f"{np.count_nonzero(self.coefficients)} of {self.u.size} coefficients non-zero)"
+        )
+
+
+def map_estimate(
+    forward: Any,
+    y: ArrayLike,
+    prior: BesovPrior,
+    noise: ArrayLike,
+    *,
+    jacobian: Callable[[Array], Any] | None = None,
+    start: ArrayLike | None = None,
+    tol: float = 1e-8,
+    max_iter: int = 20_000,
+) -> MapEstimate:
+    """The mode of the posterior of u given y = G(u) + Gaussian noise.
+
+    A result that misses `tol` has ``converged=False`` and comes with a
+    :class:`~heatbvm.ConvergenceWarning`. Supports of up to 4,096 coefficients are solved exactly
+    if gradient steps prove slow. Larger ones take more steps as the conditioning worsens.
+
+    :param forward: G on the flattened grid values: a dense or sparse matrix, or a
+        ``LinearOperator`` with ``matvec`` and ``rmatvec``. With `jacobian`, a function.
+    :param y: the M observed values, in any shape, or n repeats of them along a first axis.
+    :param prior: the prior, whose rate sets the sparsity. See :func:`choose_rate`.
+    :param noise: a standard deviation, M of them, or an M × M covariance matrix.
+    :param jacobian: for a nonlinear G, a function from the flattened u to the derivative there,
+        as a matrix or an operator. The result is then the stationary point that descent from
+        `start` reaches, which need not be the global mode.
+    :param start: grid values to start from; zero by default.
+    :param tol: the relative duality gap to reach.
+    :param max_iter: the most steps to take.
+
+    >>> fit = map_estimate(np.eye(4), [3.1, 2.9, 1.0, 1.0], BesovPrior(4, rate=20.0), noise=0.1)
+    >>> fit.coefficients.round(3), fit.converged
+    (array([1.95 , 0.929, 0.   , 0.   ]), True)
+    """
+    check_prior(prior)
+    tol, max_iter = check.probability("tol", tol), check.count("max_iter", max_iter)
+    first = None if start is None else prior._coefficients("start", start)
+    if first is not None and first.ndim > 1:
+        raise ValueError(f"start must have shape {prior.shape}, got {np.asarray(start).shape}")
+    if jacobian is None:
+        lasso = _linear(forward, y, prior, noise, tol)
+        point, steps = solver.solve(lasso, first, tol, max_iter)
+        residual = lasso.b - lasso.apply(point.x)
+    else:
+        model = nonlinear.Model(forward, jacobian, y, prior, noise)
+        lasso, point, residual, steps = nonlinear.descend(model, first, tol, max_iter)
+
+    gap = relative_gap(point.x, residual, point.dual, point.correlations)
+    if not gap <= tol:
+        cause = "Raise max_iter" if steps >= max_iter else "Rounding stops progress: raise tol"
+        warnings.warn(
+            f"map_estimate did not converge: the relative gap is {gap:.1e} after {steps} steps, "
+            f"above tol = {tol:g}. {cause}, or the prior's rate",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    coefficients = lasso.coefficients(point.x)
+    objective = residual @ residual / 2 + np.abs(point.x).sum()
+    feasible = point.dual / max(1.0, np.abs(point.correlations).max())
+    return MapEstimate(
+        u=prior.synthesis(coefficients),
+        coefficients=coefficients,
+        objective=float(lasso.scale**2 * objective + lasso.data.scatter),
+        gap=gap,
+        converged=gap <= tol,
+        iterations=steps,
+        dual=lasso.scale * lasso.data.whiten(feasible, transposed=True),
+        local=jacobian is not None,
+    )
+
+
+def critical_rate(forward: Any, y: ArrayLike, prior: BesovPrior, noise: ArrayLike) -> float:
+    """The least rate at which the MAP is zero, for a linear map. The prior's own is ignored.
+
+    >>> round(critical_rate(np.eye(2), [1.0, 1.0], BesovPrior(2), noise=0.1), 9)
+    200.0
+    """
+    lasso = _linear(forward, y, prior, noise)
+    return float(prior.rate * np.abs(lasso.adjoint(lasso.b)).max())
+
+
+def choose_rate(forward: Any, y: ArrayLike, prior: BesovPrior, noise: ArrayLike) -> float:
+    """A rate chosen from the data, for a linear map. The prior's own is ignored.
+
+    The rate is halved, from the critical one, to minimise χ² + 2k·log(eM/k): the MAP's squared
+    whitened residual over M observations, plus a price for its k non-zero coefficients. So
+    `noise` must be about right. If nothing stands out from it, the critical rate is returned.
+    """
+    lasso = _linear(forward, y, prior, noise)
+    rate = best = float(prior.rate * np.abs(lasso.adjoint(lasso.b)).max())
+    if rate == 0:  # the MAP is zero at every rate
+        return prior.rate
+    points, least, start = lasso.points, lasso.scale**2 * (lasso.b @ lasso.b), None
+    for _ in range(50):
+        rate /= 2
+        lasso = Lasso(lasso.forward, lasso.data, prior.with_rate(rate))
+        point, _steps = solver.solve(lasso, start, 1e-4, 20_000)
+        if point.gap() > 1e-4:
+            message = f"choose_rate looked no lower than {rate:g}, where the MAP did not converge"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            break
+        start, k = lasso.coefficients(point.x), int(np.count_nonzero(point.x)) or 1
+        misfit = lasso.scale**2 * (point.dual @ point.dual)
+        price = 2 * k * (1 + math.log(max(points / k, 1)))
+        if misfit + price < least - 1:
+            best, least = rate, misfit + price
+        explained = misfit < points + 4 * math.sqrt(2 * points)
+        if price > least or rate < best / (4 if explained else 1e6):
+            break
+    return best
+
+
+def _linear(
+    forward: Any, y: ArrayLike, prior: BesovPrior, noise: ArrayLike, tol: float = 1e-8
+) -> Lasso:
+    check_prior(prior)
+    operator = Forward(forward, prior.size)
+    data = Data(y, noise, operator.shape[0])
+    operator.check_adjoint(tol)
+    return Lasso(operator, data, prior)
