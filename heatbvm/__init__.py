@@ -1,5 +1,6 @@
 """Bayesian inference for the diffusivity of a rod whose initial temperature is unknown."""
 
+from heatbvm import besov
 from heatbvm.asymptotics import (
     efficient_information,
     fisher_information,
@@ -37,6 +38,7 @@ from heatbvm.priors import (
     SeriesPrior,
     SquaredExponentialPrior,
 )
+from heatbvm.records import Record, RecordFit, fit_record, read_record
 from heatbvm.studies import study
 from heatbvm.tuning import tune_prior
 
@@ -55,15 +57,19 @@ __all__ = [
     "Prediction",
     "Prior",
     "ProcessPrior",
+    "Record",
+    "RecordFit",
     "RiemannLiouvillePrior",
     "SeriesPrior",
     "SquaredExponentialPrior",
+    "besov",
     "concentration_function",
     "contraction_rate",
     "efficient_information",
     "evolve",
     "evolve_derivative",
     "fisher_information",
+    "fit_record",
     "from_grid",
     "grid",
     "least_favourable_direction",
@@ -74,6 +80,7 @@ __all__ = [
     "posterior",
     "power_law",
     "predict",
+    "read_record",
     "required_n",
     "simulate",
     "sine_coefficients",

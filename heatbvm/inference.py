@@ -12,8 +12,10 @@ from heatbvm.density import Density
 from heatbvm.initial import InitialProfile
 from heatbvm.likelihood import Likelihood, likelihood_of
 from heatbvm.model import Observations, require_observations
-from heatbvm.priors import Prior
+from heatbvm.priors import Prior, SeriesPrior
 from heatbvm.tuning import tune_prior
+
+MOST_ROUNDING = 1e-4
 
 
 class BoundsWarning(UserWarning):
@@ -86,6 +88,7 @@ def posterior(
     """
     data, bounds = require_observations(data), check.interval("bounds", bounds)
     result = Posterior(data, tune_prior(data) if prior is None else prior, bounds, theta_prior)
+    _refuse_if_rounded(result)
     _warn_if_cut(result, *bounds)
     return result
 
@@ -111,6 +114,16 @@ def _prior_terms(theta_prior: Any, bounds: tuple[float, float]) -> tuple:
     if low >= high:
         raise ValueError(f"theta_prior lives on ({start:g}, {stop:g}), outside bounds={bounds}")
     return (low, high), theta_prior.logpdf, landmarks.tolist()
+
+
+def _refuse_if_rounded(post: Posterior) -> None:
+    if isinstance(post.prior, SeriesPrior):
+        return
+    if (error := post._likelihood.rounding(post.mean())) > MOST_ROUNDING:
+        raise ValueError(
+            f"prior={post.prior!r} is so much smoother than the data, at n = {post.data.n:g}, that "
+            f"rounding in its covariance could move θ by {error:.0e} sd; use a rougher prior"
+        )
 
 
 def _warn_if_cut(post: Posterior, low: float, high: float) -> None:

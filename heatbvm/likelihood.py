@@ -74,6 +74,12 @@ class Likelihood:
         result[order] = self(theta[order])[:, 0]
         return result
 
+    def rounding(self, theta: float) -> float:
+        """How far rounding in the prior's covariance may move a posterior at `theta`, in its sd."""
+        a = self.decay(np.array([theta])).T
+        slope = self._rates[: a.size, None] * a * self.mean[: a.size]
+        return self.law.rounding(a * slope / max(np.linalg.norm(slope), 1e-300), self.z1)
+
     def constant(self, n: float) -> float:
         """What turns the value for one data set into the log density of (X¹, X²)."""
         rest = self.law.first_misfit(self.z1) + (self.z2[self.modes :] ** 2).sum(axis=0)

@@ -1,10 +1,9 @@
 """The paper's Algorithm 1: a random-walk Metropolis-Hastings sampler for θ."""
 
-import math
 import warnings
-from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
+from math import floor, inf, nan
 from typing import Any
 
 import numpy as np
@@ -84,14 +83,13 @@ def metropolis_hastings(
     check.count("chains * (burn_in + draws)", chains * (burn_in + draws), most=MOST_DRAWS)
     target = posterior(data, prior, bounds=bounds, theta_prior=theta_prior)
     step = 2.4 * target.std() if step is None else check.positive("step", step)
-    walk = _walker(target)
-    paths = np.empty((chains, 1 + burn_in + draws))
-    paths[:, 0] = _starts(start, chains, target)
+    table, paths = _Table(target), np.empty((chains, 1 + burn_in + draws))
+    paths[:, 0] = (_starts(start, chains, target) - table.origin) / table.unit
     for path, stream in zip(paths, rng.spawn(chains), strict=True):
-        for done in range(0, burn_in + draws, 2**14):
-            block = path[done + 1 : done + 1 + 2**14]
-            jumps = step * stream.standard_normal(block.size)
-            block[:] = walk(float(path[done]), jumps, -stream.standard_exponential(block.size))
+        jumps = step / table.unit * stream.standard_normal(burn_in + draws)
+        log_uniforms = -stream.standard_exponential(jumps.size)
+        path[1:] = np.fromiter(table.walk(float(path[0]), jumps, log_uniforms), float, jumps.size)
+        path[:] = table.theta(path)
     result = _diagnose(paths, burn_in, step, target)
     if not result.converged:
         warnings.warn(
@@ -115,34 +113,45 @@ def _starts(start: ArrayLike | None, chains: int, target: Density) -> Array:
     return starts
 
 
-def _walker(target: Density) -> Callable[[float, Array, Array], list[float]]:
-    """Algorithm 1 for `target`, as a function of the start, the jumps and the logs of uniforms."""
-    low, high = target.support()
-    cells = target.cells
-    inner = cells.theta_at(slice(None), np.linspace(-1, 1, 65)[:, None])
-    knots = np.unique(np.clip(np.append(inner, [low, high]), low, high))
-    values, midway = target.logpdf(knots), target.logpdf((knots[:-1] + knots[1:]) / 2)
-    with np.errstate(invalid="ignore"):  # a prior may vanish, or have a pole
-        faithful = np.abs((values[:-1] + values[1:]) / 2 - midway) < 1e-5
-        slopes = np.where(faithful, np.diff(values) / np.diff(knots), np.nan)
-    # Segment i ends at knot i. The first and the last lie outside the bounds.
-    ends, outside = knots.tolist(), [(0.0, -math.inf, 0.0)]
-    segments = outside + list(zip(ends, values.tolist(), slopes.tolist(), strict=False)) + outside
+class _Table:
+    """The log target as straight segments of equal length, which is the unit of `position`."""
 
-    def walk(theta: float, jumps: Array, log_uniforms: Array) -> list[float]:
-        path, current = [], float(target.logpdf(theta))
-        for jump, log_uniform in zip(jumps.tolist(), log_uniforms.tolist(), strict=True):
-            proposal = theta + jump
-            knot, value, slope = segments[bisect(ends, proposal)]
-            proposed = value + slope * (proposal - knot)
+    def __init__(self, target: Density) -> None:
+        cells, self._target = target.cells, target
+        lengths, masses = cells.left * np.expm1(cells.width), np.diff(cells.cumulative[:, 0])
+        self.origin, span = cells.left[0], cells.left[-1] + lengths[-1] - cells.left[0]
+        finest = lengths[masses > 1e-4 * masses.max()].min()
+        segments = int(min(48 * span / finest, 2**16))
+        self.unit = span / segments
+        at_halves = target.logpdf(self.theta(np.arange(2 * segments + 1) / 2))
+        values, midway = at_halves[::2], at_halves[1::2]
+        with np.errstate(invalid="ignore"):  # a prior may vanish, or have a pole
+            faithful = np.abs((values[:-1] + values[1:]) / 2 - midway) < 1e-5
+            slopes = np.where(faithful, np.diff(values), np.nan)
+        intercepts = values[:-1] - slopes * np.arange(segments)
+        self._lines = list(zip(intercepts.tolist(), slopes.tolist(), strict=True))
+        self._ends = [float((end - self.origin) / self.unit) for end in target.support()]
+
+    def theta(self, position: ArrayLike) -> Array:
+        return np.clip(self.origin + self.unit * np.asarray(position), *self._target.support())
+
+    def exact(self, position: float) -> float:
+        low, high = self._ends
+        return float(self._target.logpdf(self.theta(position))) if low <= position <= high else -inf
+
+    def walk(self, position: float, jumps: Array, log_uniforms: Array) -> Iterator[float]:
+        """Algorithm 1, in logarithms."""
+        lines, end, current = self._lines, float(len(self._lines)), self.exact(position)
+        for jump, log_uniform in zip(jumps.data, log_uniforms.data, strict=True):
+            proposal, proposed = position + jump, nan
+            if 0.0 <= proposal < end:
+                intercept, slope = lines[floor(proposal)]
+                proposed = intercept + slope * proposal
             if proposed != proposed:  # NaN: the table is not faithful here
-                proposed = float(target.logpdf(proposal))
+                proposed = self.exact(proposal)
             if log_uniform < proposed - current:
-                theta, current = proposal, proposed
-            path.append(theta)
-        return path
-
-    return walk
+                position, current = proposal, proposed
+            yield position
 
 
 def _diagnose(paths: Array, burn_in: int, step: float, target: Density) -> Chains:
@@ -152,7 +161,7 @@ def _diagnose(paths: Array, burn_in: int, step: float, target: Density) -> Chain
     # A chain caught in one of two peaks moves freely, but misses a share of the posterior.
     explored = target.cdf(draws.max(axis=1)) - target.cdf(draws.min(axis=1))
     stuck = (acceptance < 0.01) | (1 - explored > np.clip(50 / np.maximum(moves, 1), 0.01, 0.5))
-    ess, r_hat = 0.0, math.inf
+    ess, r_hat = 0.0, inf
     if moves.all():
         # ArviZ takes a spread below 1e-15 for none at all, so hand it standard units.
         standard = (draws - target.mean()) / target.std()

@@ -20,7 +20,7 @@ from heatbvm.model import modes
 from heatbvm.shrinkage import Dense, Diagonal, Shrinkage
 
 MOST_DENSE_MODES = 4096
-MOST_DENSE_SIGNAL = 1e11
+MOST_CONDITION = 1e12
 
 
 class Prior(ABC):
@@ -66,8 +66,11 @@ class Prior(ABC):
         return low < self._known_alpha() < high
 
     def largest_n(self, m: int) -> float:
-        """The n beyond which rounding in the covariance would show in the posterior."""
-        return MOST_DENSE_SIGNAL / np.trace(self.covariance(m))
+        """The n at which the condition number of I + n·covariance may pass 10¹², if any."""
+        covariance = self.covariance(m)
+        floor = np.trace(covariance) / MOST_CONDITION
+        below_floor = linalg.lapack.dpotrf(covariance - floor * np.eye(m))[1]
+        return 1 / floor if below_floor else math.inf
 
     def require_within_limits(self, m: int, n: float) -> None:
         if n > (most := self.largest_n(m)):

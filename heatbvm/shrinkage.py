@@ -46,6 +46,10 @@ class Diagonal:
         """A·S⁻¹·r. The second profile moves the mean of √n·f by W times this."""
         return a[:, None] * residual / (1 + a[:, None] ** 2 * self.W[: a.size])
 
+    def rounding(self, weights: Array, z1: Array) -> float:
+        """The likely error in weightsᵀ·W·z1 that comes from rounding in V."""
+        return 0.0
+
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         """Columns with covariance W."""
         return np.sqrt(self.W) * rng.standard_normal((size, len(self.W))).T
@@ -66,7 +70,7 @@ class Dense:
     batch = 2**11
 
     def __init__(self, V: Array) -> None:
-        identity = np.eye(len(V))
+        identity, self._variances = np.eye(len(V)), V.diagonal().copy()
         self._root = linalg.cholesky(identity + V, lower=True, check_finite=False)
         inverse_root = lapack.dtrtri(self._root, lower=True)[0]
         self.W = identity - inverse_root.T @ inverse_root
@@ -82,6 +86,11 @@ class Dense:
 
     def solve(self, a: Array, residual: Array) -> Array:
         return a[:, None] * linalg.cho_solve((next(self._roots(a[None])), True), residual)
+
+    def rounding(self, weights: Array, z1: Array) -> float:
+        # dW = (I − W)·dV·(I − W), and dV is a few ulps of √(V_jj·V_kk).
+        both = np.hstack([np.pad(weights, ((0, len(z1) - len(weights)), (0, 0))), z1])
+        return 2e-15 * np.sqrt(self._variances @ (both - self.W @ both) ** 2).prod()
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         return self._square_root @ rng.standard_normal((size, len(self.W))).T

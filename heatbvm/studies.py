@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, reduce
 from itertools import groupby, product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
@@ -17,11 +18,9 @@ from heatbvm.asymptotics import limit_sd
 from heatbvm.priors import Prior, require_prior
 from heatbvm.replicates import MEASURES, Experiment, Truth
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 PriorChoice = Prior | Callable[[float], Prior] | None
 _BATCHES_PER_TASK = 20
+_QUIET_SECONDS = 1
 _thread_pools = cache(ThreadpoolController)
 
 
@@ -51,7 +50,7 @@ def study(
     rng: Seed = None,
     n_jobs: int | None = None,
     progress: bool = True,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Simulate `replicates` data sets from the truth (`theta`, `f`) and judge their posteriors.
 
     Parameters
@@ -87,8 +86,6 @@ def study(
     >>> table.bias.round(1).tolist()
     [-3.6, -0.0]
     """
-    import pandas as pd  # a third of the package's import time, and only needed here
-
     truth = Truth(
         check.positive("theta", theta),
         check.finite_array("f", f, ndim=1),
@@ -118,7 +115,7 @@ def study(
         total=replicates * len(rows),
         unit=" data sets",
         unit_scale=True,
-        delay=1,
+        delay=_QUIET_SECONDS,
         disable=not progress,
     )
     with bar, _thread_pools().limit(limits=1):

@@ -21,10 +21,10 @@ from heatbvm.cells import ORDER, WEIGHTS, Cells, chebyshev_scheme, node_fraction
 LogFunction = Callable[[Array], Array]
 
 DEPTH = 100.0  # a plateau at e^(−70) of the peak can still move the sd, if it lies decades away
-TOLERANCE = 2e-9
+TOLERANCE = 5e-10
 WIDEST_PANEL = 4.7  # in log θ: just over two decades
 MOST_PANELS = 20_000
-_CELLS = 96
+_CELLS = 112
 _FRACTIONS = node_fractions(_CELLS)
 _POINTS, _INTERPOLATE = chebyshev_scheme(24, _CELLS)
 
@@ -57,19 +57,20 @@ def tabulate(
             return _assemble(kept)
         _, low, high, log_settled = heapq.heappop(panels)
         span = math.log1p((high - low) / low)
-        smooth, y, doubt = _sample(log_likelihood, log_prior, low, high, span)
+        offset, smooth, y, doubt = _sample(log_likelihood, log_prior, low, high, span)
 
         top = y.max(axis=0)
         spread = top - y.min(axis=0)
-        ceiling = top + (0.1 * spread + 10 * doubt)  # no parabola hides more between the nodes
+        # Between the nodes, no parabola rises by more than a tenth of its spread.
+        ceiling = top + 0.1 * spread + (offset + 10 * doubt)
         level = float(top.max())
-        peak = max(peak, level - 10 * doubt)
+        peak = max(peak, offset + level - 10 * doubt)
         unsettled = live = ceiling > max(peak - DEPTH, -1e299)
 
         if doubt < TOLERANCE or span < 0.1:  # on so short a panel, any doubt is rounding
             values = np.exp(y - level)
             masses, jumps = WEIGHTS @ values, steps(values)
-            log_scale = level + math.log(span / _CELLS / 2)
+            log_scale = offset + level + math.log(span / _CELLS / 2)
             reference = max(masses.sum(), math.exp(min(log_settled - log_scale, 100)))
             jagged = jumps > (TOLERANCE + 1e-14 / span) * reference
             rough = spread > (10 if span > 1e-13 else math.inf)
@@ -78,8 +79,8 @@ def tabulate(
             unsettled, good = live & rough, (live & ~rough).nonzero()[0]
             if good.size:
                 left, error = low * np.exp(span / _CELLS * good), jumps[good[:-1]].sum()
-                width = span / _CELLS
-                kept.append(_Kept(left, width, smooth[:, good], values[:, good], log_scale, error))
+                smooth, values = smooth[:, good] + offset, values[:, good]
+                kept.append(_Kept(left, span / _CELLS, smooth, values, log_scale, error))
                 log_settled = max(log_settled, log_scale + math.log(masses[good].sum() + 1e-300))
 
         for start, stop in _runs(unsettled):
@@ -102,15 +103,16 @@ def _first_panels(breaks: Sequence[float]) -> Iterator[tuple[float, float]]:
 
 def _sample(
     log_likelihood: LogFunction, log_prior: LogFunction | None, low: float, high: float, span: float
-) -> tuple[Array, Array, float]:
-    """At a panel's nodes: the log likelihood, the log density of log θ, and their likely error."""
+) -> tuple[float, Array, Array, float]:
+    """An offset; less that, the log likelihood and the log density of log θ at a panel's nodes;
+    and their likely error. Adding a huge offset back would make them jagged."""
     exact = log_likelihood(low * np.exp(span * _POINTS))
-    offset = exact.max()
+    offset = float(exact.max())
     interpolated = _INTERPOLATE @ (exact - offset)
     doubt = float(abs(interpolated[-1]) + abs(interpolated[-2]))
     if not math.isfinite(doubt):
         raise ValueError(f"the log likelihood is not finite between {low:g} and {high:g}")
-    smooth = interpolated[:-2].reshape(ORDER, _CELLS) + offset
+    smooth = interpolated[:-2].reshape(ORDER, _CELLS)
     y = smooth + (math.log(low) + span * _FRACTIONS)
     if log_prior is not None:
         # A prior may be infinite at an end, and a node may round onto it.
@@ -118,7 +120,7 @@ def _sample(
         y += np.clip(log_prior(np.clip(low * np.exp(span * _FRACTIONS), *inside)), -1e300, 1e3)
         if np.isnan(y).any():
             raise ValueError(f"theta_prior.logpdf is NaN between {low:g} and {high:g}")
-    return smooth, y, doubt
+    return offset, smooth, y, doubt
 
 
 def _runs(marked: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
