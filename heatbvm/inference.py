@@ -53,7 +53,8 @@ class Posterior(Density):
         low, high = self.interval(0.95)
         return (
             f"Posterior(mean={mean:.{digits}g}, sd={sd:.3g}, "
-            f"95% interval=({low:.{digits}g}, {high:.{digits}g}), prior={self.prior!r})"
+            f"95% interval=({low:.{digits}g}, {high:.{digits}g}),\n"
+            f"          prior={self.prior!r})"
         )
 
 
