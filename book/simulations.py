@@ -20,7 +20,7 @@
 
 # %% tags=["parameters"]
 theta: float = 0.01  # the true diffusivity θ₀; its prior is uniform on (θ₀/10, 10θ₀)
-T: float = 1.0  # the time between the two profiles; θ₀T must lie between 0.001 and 0.2
+T: float = 1.0  # the time between the two profiles; θ₀T must lie between 0.0001 and 0.2
 beta: float = 1.5  # the smoothness of the true initial profile
 m: int = 100  # the number of sine coefficients observed
 n: float = 1e5  # the signal-to-noise ratio
@@ -50,8 +50,8 @@ check_parameters(
     replicates=(100, 10**6),
     resolution=(2, 16),
 )
-if not 0.001 <= round(theta * T, 12) <= 0.2:
-    raise ParameterError(f"theta * T must be from 0.001 to 0.2, got {theta * T:g}")
+if not 1e-4 <= round(theta * T, 12) <= 0.2:
+    raise ParameterError(f"theta * T must be from 0.0001 to 0.2, got {theta * T:g}")
 if len(smooth_alphas) > 4:
     raise ParameterError(f"smooth_alphas must hold one to four values, got {smooth_alphas}")
 
@@ -316,8 +316,8 @@ say(
 # %% tags=["remove-input"]
 say(
     f"""
-    Here the logarithm of (9) at $\\theta_0$ is {number(log_equation_9([theta], 2)[0], 3)}, and it
-    grows in proportion to $n$. The library's sampler therefore
+    Here the logarithm of (9) at $\\theta_0$ is {number(log_equation_9([theta], 2)[0], 3)}, and for
+    large $n$ it grows in proportion to $n$. The library's sampler therefore
     compares logarithms. It also rejects proposals outside $\\Theta$, where the prior is zero but
     (9) is not.
     """
@@ -434,7 +434,7 @@ say(
     f"""
     The table counts the cells whose coverage is within {number(100 * margin, 2)} points of 95%.
     {"Outside the zone that count grows with $n$: the edge of the trouble moves." if moved else ""}
-    To see what sets the edge, we need a formula.
+    To see what governs the bias, we need a formula.
     """
 )
 
@@ -464,7 +464,8 @@ say(
 #
 # Now let $n$ grow. Each $r_k \to 1$, so $J \sim n \tilde I$. The factor $\lambda_k f_k^2$ grows
 # like a power of $k$, but $a_k \dot a_k$ dies like $e^{-ck^2}$. So $S$ stays bounded, *whatever
-# $\alpha$ and $\beta$ are*, and the bias falls like $1/\sqrt n$.
+# $\alpha$ and $\beta$ are*, and the bias falls like $1/\sqrt n$. (The law locates the peak.
+# Skewness moves the mean a little further, by a term that also falls like $1/\sqrt n$.)
 
 # %%
 a = np.exp(-theta * rates)
@@ -603,12 +604,14 @@ table(
     digits=2,
 )
 lasting = [name for name, rows in others.items() if abs(rows.bias.iloc[-1]) > 0.25]
+outcome = (
+    f"still exceeds it for {len(lasting)} of the four" if lasting else "is below it for all four"
+)
 say(
     f"""
-    At the end of this range the bias is still above a quarter of a standard deviation for
-    {"; ".join(lasting) or "none of these priors"}. "In the zone" refers to the smoothness
-    $\\beta$ in the sine basis, which [is only a guide](priors.ipynb) for priors other than the
-    series.
+    Call a quarter of a standard deviation harmless. At the end of this range the bias {outcome}.
+    "In the zone" refers to the smoothness $\\beta$ in the sine basis, which
+    [is only a guide](#erratum-smoothness) for priors other than the series.
     """
 )
 
@@ -632,7 +635,7 @@ truths = {
     "rough": hb.power_law(0.5, m),
     "smooth": np.exp(1 - k),
     "blocky": hb.sine_coefficients(lambda x: np.abs(x - 0.4) < 0.2, m),
-    "one mode": np.where(k == 2, 1.0, 0.0),
+    "one mode": np.eye(m)[np.abs(theta * rates - 0.5).argmin()],
     "large": 100 * f0,
 }
 shares = np.array([0.1, 0.01, 0.001])
