@@ -130,6 +130,7 @@ class _Table:
             slopes = np.where(faithful, np.diff(values), np.nan)
         intercepts = values[:-1] - slopes * np.arange(segments)
         self._lines = list(zip(intercepts.tolist(), slopes.tolist(), strict=True))
+        self._bulk = midway.max() - 25
         self._ends = [float((end - self.origin) / self.unit) for end in target.support()]
 
     def theta(self, position: ArrayLike) -> Array:
@@ -147,6 +148,8 @@ class _Table:
             if 0.0 <= proposal < end:
                 intercept, slope = lines[floor(proposal)]
                 proposed = intercept + slope * proposal
+            elif current > self._bulk:
+                proposed = -inf  # off the table, and from here less likely than 1 in 10²⁰
             if proposed != proposed:  # NaN: the table is not faithful here
                 proposed = self.exact(proposal)
             if log_uniform < proposed - current:
