@@ -6,18 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import fft, ndimage, optimize, stats
+from scipy import fft, optimize, stats
 
 from heatbvm import _checks as check
 from heatbvm._checks import Array
-from heatbvm.records.record import Record
-from heatbvm.records.rod import LEAST_ROWS, STRETCHES, Rod, Solution, Terms, covered, unbroken_runs
+from heatbvm.records.record import LEAST_ROWS, Record, screen, unbroken_runs
+from heatbvm.records.rod import STRETCHES, Rod, Solution, Terms
 
 MOST_SENSORS, MOST_ROWS = 64, 5_000_000
-UNCHECKED = 0.2  # the relative error allowed for sensors that cannot be checked by leaving one out
-VAGUE = 0.15  # a refit that noise alone would shift by this share says nothing of the full fit
+UNCHECKED = 0.2  # the relative error assumed for sensors too few to leave one out
+VAGUE = 0.2  # past this relative error from noise, a best fit may be a chance dip
+NEGLIGIBLE = 1e-3  # a part with less of the sensitivity to θ has no say in the interval
+POOR_FIT = 0.01  # leaving more of the variance than this unexplained may mean a faulty sensor
 WIDENING = stats.t.ppf(0.975, STRETCHES - 1) / stats.norm.ppf(0.975)  # errors rest on few refits
-MOST_NOISE = 0.25  # past this relative error, a best fit may be a chance dip in the noise
 UNDETERMINED = "the record does not determine θ"
 
 
@@ -32,7 +33,8 @@ class RecordFit:
     theta: float
     #: h, the rate of side loss, per time unit.
     loss_rate: float
-    #: Relative standard errors from ``"noise"``, and beyond it from ``"sensors"`` and ``"time"``.
+    #: Relative standard errors: from ``"noise"``, from the bias that noise in the ``"ends"``
+    #: causes, and from disagreement beyond noise between ``"sensors"`` and over ``"time"``.
     errors: dict[str, float]
     #: The sd of log θ: those errors in quadrature, widened by Student's t at the 95% level.
     spread: float
@@ -40,7 +42,8 @@ class RecordFit:
     residuals: Array
     #: θ without each sensor, by name; NaN where the others do not determine it.
     without_sensor: pd.Series
-    #: A row for each stretch of time: ``start``, ``end``, θ from it ``alone`` and ``without`` it.
+    #: A row for each stretch of time: ``start``, ``end``, θ from it ``alone``, the relative error
+    #: of that from ``noise``, and θ ``without`` it.
     stretches: pd.DataFrame
     #: What reading and fitting changed or left out.
     notes: tuple[str, ...]
@@ -123,77 +126,58 @@ def fit_record(
     check.count("the number of sensors", record.positions.size, most=MOST_SENSORS)
     check.count("the number of times", record.times.size, most=MOST_ROWS)
     terms = Terms(bool(moving_ends), bool(loss), bool(offsets), bool(initial_profile))
-    values, sensors, notes = _screen(record)
-
-    def build(sensors: list[int]) -> Rod | None:
-        runs = unbroken_runs(record.times, values[:, sensors])
-        if not runs:
-            return None
-        return Rod(record.times, record.positions[sensors], values[:, sensors], runs, terms)
+    values, sensors, notes = screen(record)
+    if len(sensors) < 3:
+        counted = f"that takes at least three working sensors, and it has {len(sensors)}."
+        raise ValueError(" ".join([f"{UNDETERMINED}: {counted}", *notes]))
 
     alerts = []
-    while True:
-        if (rod := build(sensors)) is None:
-            raise ValueError(f"{UNDETERMINED}: its ends are never read {LEAST_ROWS} times in a row")
-        best = rod.solve()
-        refits: dict[int, Solution] = {}
-        for place, j in enumerate(sensors if len(sensors) > 3 else []):
-            start = best if best.unexplained < 0.02 else None  # a poor fit is a poor start
-            if sensors[0] < j < sensors[-1]:
-                refits[j] = rod.solve(start, without=place - 1)
-            elif shorter := build([other for other in sensors if other != j]):
-                refits[j] = shorter.solve(start)
-        if (faulty := _faulty(best, refits, values)) is None:
-            break
+    rod, best, refits = _fit_sensors(record, values, sensors, terms)
+    while (faulty := _faulty(best, refits, values)) is not None:
         sensors.remove(faulty)
         alerts.append(f"Sensor {record.names[faulty]} was left out: it contradicts the others.")
+        rod, best, refits = _fit_sensors(record, values, sensors, terms)
 
     inner, influence = rod.residuals(best)
     noise = _noise_variance(inner, influence, correlated_noise)
-    every = range(STRETCHES)
-    without = [rod.solve(best, stretches=[s for s in every if s != out]) for out in every]
-    alone = [rod.solve(best, stretches=[stretch]) for stretch in every]
+    if best.at_limit or not noise < VAGUE**2:
+        raise ValueError(
+            f"{UNDETERMINED}: very different values fit about as well. The temperatures may be "
+            "steady, the sensors too few or misplaced, or the readings too far apart in time; "
+            "log a change of temperature as it travels past the sensors. Mere cooling cannot "
+            "tell θ from side loss: pass loss=False if the sides are insulated"
+        )
     between = _excess(best, list(refits.values()), noise)
+    stretches, over_time = _fit_stretches(rod, best, noise)
     variances = {
         "noise": noise,
         "ends": _end_bias(rod, best, inner) ** 2 / 2,
         "sensors": UNCHECKED**2 if between is None else between * (len(refits) - 1),
-        "time": max(
-            (_excess(best, without, noise) or 0) * (STRETCHES - 1),
-            (_excess(best, alone, noise, typical=True) or 0) / STRETCHES,
-        ),
+        "time": over_time,
     }
     spread = float(WIDENING * np.sqrt(sum(variances.values())))
-    factor = np.exp(min(1.96 * spread, 100))
-    if best.at_limit or not (noise < MOST_NOISE**2 and factor < 5):
+    if (factor := np.exp(1.96 * spread)) > 5:
         raise ValueError(
-            f"{UNDETERMINED}: very different values fit about as well. The temperatures may be steady, "
-            "the sensors too few or misplaced, or the readings too far apart in time; log a "
-            "change of temperature as it travels past the sensors"
+            f"{UNDETERMINED}: its sensors or its stretches of time disagree by a factor of five "
+            "or more; check the positions, or choose a window in which heat is only conducted"
         )
-    if factor > 2:
-        alerts.append(f"The record determines θ only to within a factor of {factor:.1f}.")
     if between is None:
         alerts.append(
             "The sensors are too few to check against each other, so the interval assumes "
             f"an error of {UNCHECKED:.0%} from their positions and calibration."
         )
+    if factor > 2:
+        alerts.append(f"The record determines θ only to within a factor of {factor:.1f}.")
     for alert in alerts:
         warnings.warn(alert, stacklevel=2)
 
-    rows = np.r_[tuple(rod.runs)]
     if len(rod.runs) > 1:
         notes.append(f"Long gaps split the record into {len(rod.runs)} runs, each started afresh.")
-    if unused := record.times.size - rows.size:
+    if unused := record.times.size - rod.rows.size:
         notes.append(f"Rows in or between gaps of the end sensors were left out ({unused} in all).")
     residuals = np.full(values.shape, np.nan)
     residuals[:, sensors[1:-1]] = inner
-    stretches = {
-        "start": record.times[rod.cuts],
-        "end": record.times[np.r_[rows[np.searchsorted(rows, rod.cuts[1:]) - 1], rows[-1]]],
-        "alone": [_estimate(refit) for refit in alone],
-        "without": [_estimate(refit) for refit in without],
-    }
+    names = [record.names[j] for j in sensors]
     return RecordFit(
         record=record,
         theta=float(best.theta),
@@ -201,56 +185,66 @@ def fit_record(
         errors={source: float(np.sqrt(variance)) for source, variance in variances.items()},
         spread=spread,
         residuals=residuals,
-        without_sensor=pd.Series(
-            [_estimate(refits.get(j)) for j in sensors], [record.names[j] for j in sensors]
-        ),
-        stretches=pd.DataFrame(stretches),
+        without_sensor=pd.Series([_estimate(refits.get(j)) for j in sensors], names),
+        stretches=stretches,
         notes=(*record.notes, *notes, *alerts),
     )
+
+
+def _fit_sensors(
+    record: Record, values: Array, sensors: list[int], terms: Terms
+) -> tuple[Rod, Solution, dict[int, Solution]]:
+    """The fit to `sensors`, and a fit without each. Without an end, its neighbour is the end."""
+
+    def build(kept: list[int]) -> Rod | None:
+        runs = unbroken_runs(record.times, values[:, kept])
+        if not runs:
+            return None
+        return Rod(record.times, record.positions[kept], values[:, kept], runs, terms)
+
+    if (rod := build(sensors)) is None:
+        raise ValueError(f"{UNDETERMINED}: its ends are never read {LEAST_ROWS} times in a row")
+    best, refits = rod.solve(), {}
+    start = best if best.unexplained < POOR_FIT and not best.at_limit else None
+    for place, j in enumerate(sensors if len(sensors) > 3 else []):
+        if sensors[0] < j < sensors[-1]:
+            refits[j] = rod.solve(start, without=place - 1)
+        elif terms.moving_ends and (shorter := build([other for other in sensors if other != j])):
+            refits[j] = shorter.solve(start)
+    return rod, best, refits
+
+
+def _fit_stretches(rod: Rod, best: Solution, noise: float) -> tuple[pd.DataFrame, float]:
+    """θ from and without each stretch, and the larger of the two variances that they imply."""
+    every = set(range(STRETCHES))
+    alone = [rod.solve(best, stretches={stretch}) for stretch in range(STRETCHES)]
+    without = [rod.solve(best, stretches=every - {stretch}) for stretch in range(STRETCHES)]
+    lasts = rod.rows[np.r_[np.searchsorted(rod.rows, rod.cuts[1:]), 0] - 1]
+    table = {
+        "start": rod.times[rod.cuts],
+        "end": rod.times[lasts],
+        "alone": [_estimate(refit) for refit in alone],
+        "noise": [np.sqrt(noise * best.information / refit.information) for refit in alone],
+        "without": [_estimate(refit) for refit in without],
+    }
+    jackknife = (_excess(best, without, noise) or 0) * (STRETCHES - 1)
+    scatter = (_excess(best, alone, noise, typical=True) or 0) / STRETCHES
+    return pd.DataFrame(table), max(jackknife, scatter)
 
 
 def _estimate(refit: Solution | None) -> float:
     return np.nan if refit is None or refit.at_limit else refit.theta
 
 
-def _screen(record: Record) -> tuple[Array, list[int], list[str]]:
-    """The readings without spikes, the sensors that are fit to use, and notes on the rest."""
-    values, notes, reasons = record.temperatures.copy(), [], {}
-    for j, column in enumerate(values.T):
-        read = np.flatnonzero(~np.isnan(column))
-        if read.size < LEAST_ROWS:
-            reasons[j] = f"it has fewer than {LEAST_ROWS} readings"
-            continue
-        smooth = ndimage.median_filter(column[read], size=7, mode="mirror")
-        departure = np.abs(column[read] - smooth)
-        reach = max(np.ptp(smooth) / 2, 10 * np.quantile(departure, 0.9))
-        if reach and (spikes := read[departure > reach]).size:
-            column[spikes] = np.nan
-            notes.append(
-                f"Spikes of sensor {record.names[j]} were left out ({spikes.size} in all)."
-            )
-    sensors = [j for j in range(values.shape[1]) if j not in reasons]
-    share = {j: covered(record.times, values[:, j]).mean() for j in sensors}
-    for side in (0, -1):  # rows without an end are lost to every sensor
-        while len(sensors) > 3 and share[sensors[side]] < max(share.values()) / 2:
-            reasons[sensors.pop(side)] = "as an end it would lose over half of the record"
-    for j in sensors[1:-1]:
-        if np.nanmin(values[:, j]) == np.nanmax(values[:, j]):
-            reasons[j] = "its reading is steady throughout"
-            sensors.remove(j)
-    notes += [f"Sensor {record.names[j]} was left out: {why}." for j, why in reasons.items()]
-    if len(sensors) < 3:
-        counted = f"that takes at least three working sensors, and it has {len(sensors)}."
-        raise ValueError(" ".join([f"{UNDETERMINED}: {counted}", *notes]))
-    return values, sensors, notes
-
-
 def _faulty(best: Solution, refits: dict[int, Solution], values: Array) -> int | None:
     """The sensor, if any, that alone spoils the fit. One that sticks needs less evidence."""
     for j in sorted(refits, key=lambda j: refits[j].unexplained):
-        stuck = pd.Series(values[:, j]).value_counts(normalize=True).iloc[0] > 0.1
-        gain = 2 if stuck else 10 if len(refits) > 4 else np.inf
-        if best.unexplained > max(0.01, gain * refits[j].unexplained) and not refits[j].at_limit:
+        readings = values[~np.isnan(values[:, j]), j]
+        changes = np.r_[0, np.flatnonzero(np.diff(readings)), readings.size]
+        stuck = np.diff(changes).max() > readings.size / 10
+        gain, poor = (1.5, POOR_FIT / 100) if stuck else (10, POOR_FIT)
+        gain *= 2 if len(refits) == 4 else 1  # a lone inner sensor is easy to fit
+        if best.unexplained > max(poor, gain * refits[j].unexplained) and not refits[j].at_limit:
             return j
     return None
 
@@ -290,9 +284,8 @@ def _excess(
     shifts = np.log([refit.theta / best.theta for refit in refits]) ** 2
     lost = np.array([best.information / refit.information - 1 for refit in refits])
     expected = noise * lost.clip(1 / STRETCHES) + 1e-30
-    telling = np.isfinite([_estimate(refit) for refit in refits])
-    if not typical:  # one wild refit would swamp a mean
-        telling &= expected < VAGUE**2
+    telling = (expected < VAGUE**2) & np.isfinite([_estimate(refit) for refit in refits])
+    telling &= np.array([refit.sensitivity for refit in refits]) > NEGLIGIBLE * best.sensitivity
     if telling.sum() < 3:
         return None
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,9 @@ from heatbvm import _checks as check
 from heatbvm.records.record import Record, blank_fill_values
 
 HEADER_LINES = 1000  # how far down the header may be
-NO_READING = r"|-+|\.|\?|[+-]?nan|na|n/a|null|none|#[a-z/0]+[!?]?"
-NUMBER = r"[+-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?"
+MOST_POSITIONS = 200  # in a long table, which grows by this factor when it is made wide
+NO_READING = r"|-+|\.|\?|[+-]?(?:nan|inf|infinity)|na|n/a|null|none|#[a-z/0]+[!?]?"
+NUMBER = r"[+-]?[.,]?\d[\d.,\s]*(?:[eE][+-]?\d+)?"
 
 
 def read_record(
@@ -74,7 +76,8 @@ def read_record(
     clocks = [str(name) for name in (time if isinstance(time, list | tuple) else [time])]
     measured = list(places) if value is None else [value]
     where = [] if position is None else [position]
-    cells, notes = _data_rows(_columns(Path(path), [*clocks, *where, *measured], encoding))
+    path = Path(path).expanduser()
+    cells, notes = _data_rows(_columns(path, [*clocks, *where, *measured], encoding))
 
     stamps = cells[clocks[0]]
     for name in clocks[1:]:
@@ -113,9 +116,9 @@ def read_record(
     groups = pd.Series(readings[:, 0], times.index).groupby([times, numbers[position][keep]])
     if repeats := (groups.count() > 1).sum():
         notes.append(f"Readings at one time and position were averaged ({repeats} times).")
+    if (count := numbers[position].nunique()) > MOST_POSITIONS:
+        raise ValueError(f"column {position!r} holds {count} positions; choose some with sensors=")
     wide = groups.mean().unstack()
-    if wide.shape[1] > len(wide) > 100:
-        raise ValueError(f"column {position!r} has {wide.shape[1]} positions: is it the right one?")
     return Record(wide.index, wide.columns, wide, notes=notes)
 
 
@@ -147,8 +150,12 @@ def _columns(path: Path, names: list[str], encoding: str) -> pd.DataFrame:
     if len(set(names)) < len(names):
         raise ValueError(f"each column can play only one part, got {names}")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        book = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False)
-        tops = [(sheet, sheet.head(HEADER_LINES).to_numpy()) for sheet in book.values()]
+        try:
+            book = pd.read_excel(path, sheet_name=None, header=None, dtype=str, engine="openpyxl")
+        except BadZipFile:
+            raise ValueError(f"{path.name} is empty, damaged or not really an xlsx file") from None
+        sheets = [sheet.fillna("") for sheet in book.values()]
+        tops = [(sheet, sheet.head(HEADER_LINES).to_numpy()) for sheet in sheets]
         sheet, top = _header(
             (((s, i), row) for s, rows in tops for i, row in enumerate(rows)), names
         )
@@ -186,7 +193,7 @@ def _text_table(path: Path, names: list[str], encoding: str) -> pd.DataFrame:
     width = len(split(tops[top], separator))
     lines = [
         tops[top],
-        *("" if re.match("#(?!N/A)|%", line) else line for line in lines[top + 1 :]),
+        *("" if re.match("#(?![A-Z/0]+[!?]|N/A)|%", line) else line for line in lines[top + 1 :]),
     ]
     if separator == " ":  # a date and its hour are one cell, unless the header counts them as two
         stamp = re.compile(r"(?<!\S)(\d+[-/.]\d+[-/.]\d+ +\d+:[\d:.]+)")
@@ -219,7 +226,8 @@ def _data_rows(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     cells = cells.mask(cells.apply(lambda text: text.str.fullmatch(NO_READING, case=False)), "")
     cells = cells[(cells != "").any(axis=1)]
     top = cells.head(HEADER_LINES)
-    data = top.iloc[:, 0].str.match(r"[-+.]?\d|\w+,? .*\d{4}").astype(bool)
+    stamps, reading = top.iloc[:, 0], top.iloc[:, -1].str.fullmatch(NUMBER)
+    data = stamps.str.match(r"[-+.]?\d|\w+,? .*\d{4}") | reading & stamps.str.contains(r"^$|\d")
     if not data.any():
         raise ValueError(f"column {cells.columns[0]!r} holds no times under its header")
     skipped = (cells.index < data.idxmax()) | repeats[cells.index]
@@ -240,6 +248,7 @@ def _numbers(cells: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
         marked = [text for text in commas.values() if text.size]
         decimal = "," if marked else "."
         grouped = all(text.str.fullmatch(r"-?[1-9]\d{0,2}(?:,\d{3})+").all() for text in marked)
+        grouped &= any(text.size < (cells[text.name] != "").sum() for text in marked)  # 999 1,000
         if marked and (grouped or any(t.str.contains(r"\.").any() for _, t in cells.items())):
             reason = "has a comma that may mark decimals or thousands; pass decimal=',' or '.'"
             _refuse(marked[0] != "", marked[0], reason)

@@ -1,17 +1,20 @@
-"""A log of temperatures, sorted by time and position."""
+"""A log of temperatures, and the parts of it that are fit to use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
 
 from heatbvm import _checks as check
 from heatbvm._checks import Array
 
-_NINES = [10.0**digits - last for digits in range(2, 8) for last in (1, 0.1, 0.01, 0.001)]
+_NINES = [round(10**digits - last, 3) for digits in range(2, 8) for last in (1, 0.1, 0.01, 0.001)]
 FILL_VALUES = [*_NINES, 127, 273.15, 888.88, 6999, 7999, 8888, 32767, 32768, 65535]
+LONG_GAP = 5.5  # in usual steps; an end is not interpolated across more
+MOST_RUNS, LEAST_ROWS = 24, 12
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -63,7 +66,7 @@ class Record:
         if len(names) != positions.size:
             raise ValueError(f"names must label each of {positions.size} positions, got {names}")
         try:
-            values = np.array(np.ma.asarray(temperatures, dtype=float).filled(np.nan))
+            values: Array = np.array(np.ma.asarray(temperatures, dtype=float).filled(np.nan))
         except (TypeError, ValueError) as error:
             raise TypeError(f"temperatures must be a table of numbers: {error}") from None
         if values.shape != (times.size, positions.size):
@@ -107,3 +110,50 @@ def blank_fill_values(values: Array) -> list[str]:
         f"Readings of {code:g} were taken as missing ({count} in all)."
         for code, count in zip(codes, counts, strict=True)
     ]
+
+
+def covered(times: Array, readings: Array) -> NDArray[np.bool_]:
+    """For each step between `times`, whether a sensor is read closely enough on both sides."""
+    read = times[~np.isnan(readings)]
+    steps = np.diff(read)
+    short = steps <= LONG_GAP * ndimage.percentile_filter(steps, 75, size=41, mode="mirror")
+    return np.r_[False, short, False][np.searchsorted(read, times[:-1], side="right")]
+
+
+def unbroken_runs(times: Array, temperatures: Array) -> list[slice]:
+    """The longest ranges of rows over which both ends are known."""
+    known = covered(times, temperatures[:, 0]) & covered(times, temperatures[:, -1])
+    edges = np.flatnonzero(np.diff(np.r_[False, known, False])).reshape(-1, 2)
+    longest = sorted(edges.tolist(), key=lambda edge: edge[0] - edge[1])[:MOST_RUNS]
+    return [slice(a, b + 1) for a, b in sorted(longest) if b + 1 - a >= LEAST_ROWS]
+
+
+def screen(record: Record) -> tuple[Array, list[int], list[str]]:
+    """The readings without spikes, the sensors that are fit to use, and notes on the rest."""
+    values, notes, reasons = record.temperatures.copy(), [], {}
+    for j, column in enumerate(values.T):
+        read = np.flatnonzero(~np.isnan(column))
+        if read.size < LEAST_ROWS:
+            reasons[j] = f"it has fewer than {LEAST_ROWS} readings"
+            continue
+        smooth = ndimage.median_filter(column[read], size=7, mode="mirror")
+        departure = np.abs(column[read] - smooth)
+        # A spike is large beside the whole signal, the noise, and the changes around it.
+        reach = max(np.ptp(smooth) / 2, 10 * np.quantile(departure, 0.9))
+        nearby = ndimage.morphological_gradient(smooth, size=15)
+        if reach and (spikes := read[departure > np.maximum(reach, 3 * nearby)]).size:
+            column[spikes] = np.nan
+            notes.append(
+                f"Spikes of sensor {record.names[j]} were left out ({spikes.size} in all)."
+            )
+    sensors = [j for j in range(values.shape[1]) if j not in reasons]
+    share = {j: covered(record.times, values[:, j]).mean() for j in sensors}
+    for side in (0, -1):  # rows without an end are lost to every sensor
+        while len(sensors) > 3 and share[sensors[side]] < max(share.values()) / 2:
+            reasons[sensors.pop(side)] = "as an end it would lose over half of the record"
+    for j in sensors[1:-1]:
+        if np.nanmin(values[:, j]) == np.nanmax(values[:, j]):
+            reasons[j] = "its reading is steady throughout"
+            sensors.remove(j)
+    notes += [f"Sensor {record.names[j]} was left out: {why}." for j, why in reasons.items()]
+    return values, sensors, notes

@@ -11,17 +11,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import interpolate, ndimage, optimize, special
 
 from heatbvm import model
 from heatbvm._checks import Array
 
 STRETCHES = 8
-LONG_GAP = 5.5  # in usual steps; an end is not interpolated across more
-MOST_RUNS, LEAST_ROWS = 24, 12
 MOST_LOSS = np.log(1e3)
 PRIOR_PRECISION = 1e-6  # of the initial profile's first mode, relative to the noise's
+MOST_STEPS = 100
 CHUNK = 2048
 
 
@@ -42,26 +40,11 @@ class Solution:
     theta: float
     loss_rate: float
     point: Array  # log(θπ²/L²) and, with side loss, log(1 + hL²/θπ²)
+    sensitivity: float  # the squared change in the fitted readings per unit of log θ
     information: float  # on log θ, were the residuals white noise
     unexplained: float  # the share of the inner sensors' variance left in the residuals
     initial_size: float  # of the departure from a steady state, in the readings' sd
-    at_limit: bool  # of the search range for θ
-
-
-def covered(times: Array, readings: Array) -> NDArray[np.bool_]:
-    """For each step between `times`, whether a sensor is read closely enough on both sides."""
-    read = times[~np.isnan(readings)]
-    steps = np.diff(read)
-    short = steps <= LONG_GAP * ndimage.percentile_filter(steps, 75, size=41, mode="mirror")
-    return np.r_[False, short, False][np.searchsorted(read, times[:-1], side="right")]
-
-
-def unbroken_runs(times: Array, temperatures: Array) -> list[slice]:
-    """The longest ranges of rows over which both ends are known."""
-    known = covered(times, temperatures[:, 0]) & covered(times, temperatures[:, -1])
-    edges = np.flatnonzero(np.diff(np.r_[False, known, False])).reshape(-1, 2)
-    longest = sorted(edges.tolist(), key=lambda edge: edge[0] - edge[1])[:MOST_RUNS]
-    return [slice(a, b + 1) for a, b in sorted(longest) if b + 1 - a >= LEAST_ROWS]
+    at_limit: bool  # of the search range for θ, or of the steps allowed
 
 
 class Rod:
@@ -101,8 +84,8 @@ class Rod:
         shapes = self.prior_sd[:, None] * model.from_grid(np.sin(np.pi * np.outer(orders, even)))
         self.initial_modes = sines[:, None] * shapes * terms.initial_profile
 
-        rows = np.r_[tuple(runs)]
-        self.cuts = rows[np.arange(STRETCHES) * rows.size // STRETCHES]
+        self.rows = np.r_[tuple(runs)]
+        self.cuts = self.rows[np.arange(STRETCHES) * self.rows.size // STRETCHES]
         self.grams: dict[tuple[int, int], Array] = {}
         for run, chunk, series in self._series():
             stretch = int(np.searchsorted(self.cuts, chunk.start, side="right")) - 1
@@ -172,7 +155,7 @@ class Rod:
         # The series are nearly dependent: lift the diagonal just clear of its rounding errors.
         diagonal = np.einsum("...ii->...i", grams)
         diagonal += 1e-12 * diagonal + 1e-30
-        return np.linalg.cholesky(grams).mT, max(variation, 1e-30)
+        return np.asarray(np.linalg.cholesky(grams), float).mT, max(variation, 1e-30)
 
     def _eliminate(self, point: Array, factor: Array) -> tuple[Array, Array, Array]:
         """Solve for the linear unknowns: reduced residuals, their weights, the initial profiles."""
@@ -205,11 +188,14 @@ class Rod:
             return self._descend(np.append(rate, start.point[1:]), factor, variation)
         dips = []
         for loss in ([0.0], [1.0]) if self.terms.loss else ([],):
-            scan = [np.append(rate, loss) for rate in np.arange(*self.limits, 0.9)]
+            scan = [
+                np.append(rate, loss) for rate in np.arange(self.limits[0], self.limits[1], 0.9)
+            ]
             misfit = np.array([np.linalg.norm(self._eliminate(p, factor)[0]) for p in scan])
             lowest = np.flatnonzero(misfit == ndimage.minimum_filter1d(misfit, 3))
             dips += [scan[i] for i in lowest[np.argsort(misfit[lowest])[:2]]]
-        return min((self._descend(point, factor, variation) for point in dips), key=self._demerit)
+        rough = min((self._descend(p, factor, variation, 0.05) for p in dips), key=self._demerit)
+        return self._descend(rough.point, factor, variation)
 
     def _demerit(self, fit: Solution) -> float:
         """The misfit, less two unfair advantages of a tiny θ.
@@ -220,27 +206,41 @@ class Rod:
         reach = self._steady(np.expm1(fit.point[1:].sum()) + self.slow / np.exp(fit.point[0]))
         return fit.unexplained * (1 + fit.initial_size**2) / (1 + 4 * np.mean(reach**2))
 
-    def _descend(self, point: Array, factor: Array, variation: float) -> Solution:
+    def _descend(
+        self, point: Array, factor: Array, variation: float, tolerance: float = 1e-8
+    ) -> Solution:
+        """Bounded Gauss-Newton steps, until one gains less than `tolerance` of the misfit.
+
+        In two unknowns, the bookkeeping of SciPy's least_squares would cost more than the model.
+        """
         low, high = np.array([self.limits, [0, MOST_LOSS]])[: point.size].T
-        origin = point.clip(low, high) - 1  # so that no step of the descent depends on the units
-        best = optimize.least_squares(
-            lambda shift: self._eliminate(origin + shift, factor)[0] / np.sqrt(variation),
-            np.ones(point.size),
-            bounds=(np.minimum(low - origin, 1), np.maximum(high - origin, 1)),
-            method="dogbox",
-            diff_step=1e-6,
-            xtol=1e-6,
-            gtol=1e-14,
-        )
-        point, readings = origin + best.x, np.sum(factor[..., 0, 0] ** 2)
+        point = point.clip(low, high)
+        residuals, _, profiles = self._eliminate(point, factor)
+        for _ in range(MOST_STEPS):
+            misfit = residuals @ residuals
+            nudged = [self._eliminate(p, factor)[0] for p in point + 1e-6 * np.eye(point.size)]
+            slopes = (np.array(nudged) - residuals).T / 1e-6
+            box, size = np.clip([low - point, high - point], -1, 1), np.sqrt(misfit)
+            step = optimize.lsq_linear(slopes / size, -residuals / size, tuple(box), "bvls").x
+            if settled := np.sum((slopes @ step) ** 2) < tolerance * misfit:
+                break
+            for length in 4.0 ** -np.arange(6):
+                trial = (point + length * step).clip(low, high)
+                if np.sum((found := self._eliminate(trial, factor))[0] ** 2) < misfit:
+                    break
+            if settled := np.sum(found[0] ** 2) > misfit * (1 - tolerance):
+                break
+            point, (residuals, _, profiles) = trial, found
+        sensitivity = np.sum(_own_part(slopes) ** 2) + 1e-100
         return Solution(
             theta=np.exp(point[0]) * (self.length / np.pi) ** 2,
             loss_rate=np.exp(point[0]) * np.expm1(point[1:].sum()),
             point=point,
-            information=readings * np.sum(_own_part(best.jac) ** 2) / (2 * best.cost) + 1e-100,
-            unexplained=2 * best.cost,
-            initial_size=np.linalg.norm(self._eliminate(point, factor)[2], axis=1).mean(),
-            at_limit=not (best.success and low[0] + 0.1 < point[0] < high[0] - 0.1),
+            sensitivity=sensitivity * self.scale**2,
+            information=sensitivity * np.sum(factor[..., 0, 0] ** 2) / misfit,
+            unexplained=misfit / variation,
+            initial_size=np.linalg.norm(profiles, axis=1).mean(),
+            at_limit=not (settled and low[0] + 0.1 < point[0] < high[0] - 0.1),
         )
 
     def residuals(self, solution: Solution) -> tuple[Array, Array]:
