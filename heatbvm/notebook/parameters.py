@@ -15,7 +15,7 @@ _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 
 
 class ParameterError(ValueError):
-    """A parameter that the chapter refuses."""
+    """A parameter that the chapter refuses. Raise it for a rule that ties several together."""
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback, which would only hide the message."""
