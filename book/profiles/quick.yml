@@ -1,1 +1,11 @@
 # Fewer draws and data sets: the same pages sooner, with larger Monte Carlo errors.
+priors:
+  rate_modes: 200
+theorem_checks:
+  replicates: 400
+simulations:
+  iterations: 5000
+  replicates: 200
+  resolution: 2
+measured_data:
+  replicates: 5

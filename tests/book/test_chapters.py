@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import jupytext
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -116,7 +117,26 @@ def no_progress_bars(monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
 
 
+@pytest.fixture
+def logs(tmp_path):
+    """The temperature logs that reruns.yml names: a noisy wave that travels into a rod."""
+    t, x = np.meshgrid(np.arange(0, 1500, 5), np.linspace(0, 0.2, 5))
+    u = 20 + 5 * np.exp(-10 * x) * np.cos(t / 100 - 10 * x)
+    u = (u + np.random.default_rng(0).normal(0, 0.02, u.shape)).round(2)
+    long = pd.DataFrame({"time": t.ravel(), "x": x.ravel(), "u": u.ravel()})
+    long = long.assign(slow=2 * long.time, far=2 * long.x, hot=2 * long.u)
+    dates = pd.Timestamp("2024-01-02") + pd.to_timedelta(long.time, unit="s")
+    long.assign(date=dates.dt.strftime("%d/%m/%Y %H:%M:%S")).to_csv(
+        tmp_path / "long.csv", index=False
+    )
+    long.pivot(index="time", columns="x", values="u").set_axis(list("ABCDE"), axis=1).to_csv(
+        tmp_path / "wide.csv"
+    )
+    (tmp_path / "copy.csv").write_bytes((tmp_path / "long.csv").read_bytes())
+
+
 @pytest.mark.reruns
+@pytest.mark.usefixtures("logs")
 @each_chapter
 def test_every_parameter_changes_some_output_and_nothing_else_does(name, tmp_path):
     seen = {}
@@ -131,7 +151,11 @@ def test_every_parameter_changes_some_output_and_nothing_else_does(name, tmp_pat
     idle = []
     for key, value in (defaults(name) | QUICK.get(name, {})).items():
         listed = RERUNS["changes"].get(name, {}).get(key, {})
-        if not differs(listed.get("given", {}), {key: listed["to"] if listed else another(value)}):
+        given, change = listed.get("given", {}), {key: listed["to"] if listed else another(value)}
+        if "stops" in listed:
+            with pytest.raises(CellExecutionError, match=listed["stops"]):
+                differs(given, change)
+        elif not differs(given, change):
             idle.append(key)
     assert idle == []
 
