@@ -1,6 +1,7 @@
 """Checking a chapter's parameters, which papermill passes on unchecked."""
 
 import csv
+import json
 import math
 import numbers
 import re
@@ -54,7 +55,7 @@ def check_parameters(namespace: dict[str, Any], /, **limits: Limit) -> None:
     namespace.update(values)
     if "get_ipython" in namespace:
         allowed = {name: _allowed(limits[name]) for name in values if name in limits}
-        emit({"text/markdown": ""}, parameters=values, allowed=allowed)
+        emit({"text/markdown": ""}, parameters=json.dumps(values), allowed=json.dumps(allowed))
 
 
 def _injected(history: list[str], names: list[str]) -> list[str]:

@@ -17,17 +17,18 @@ def record(**results: Any) -> None:
     A Markdown page of the book quotes one as ``{{ chapter.name }}``.
     """
     values = {name: np.asarray(value).tolist() for name, value in results.items()}
-    # As text, because a notebook's own JSON has no infinity.
+    # As text, because a notebook's own JSON sorts its keys and has no infinity.
     emit({"text/markdown": ""}, results=json.dumps(values))
 
 
-def recorded(notebook: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters and results of one executed notebook."""
+def recorded(notebook: Mapping[str, Any], *kinds: str) -> dict[str, Any]:
+    """What an executed notebook saved: its "parameters", what is "allowed", or its "results"."""
     found: dict[str, Any] = {}
     for cell in notebook["cells"]:
         for output in cell.get("outputs", []):
             saved = output.get("metadata", {}).get("heatbvm", {})
-            found |= saved.get("parameters", {}) | json.loads(saved.get("results", "{}"))
+            for kind in kinds:
+                found |= json.loads(saved.get(kind, "{}"))
     return found
 
 
@@ -42,7 +43,7 @@ def collect(paths: Iterable[str | Path]) -> pd.DataFrame:
         states = {cell["metadata"].get("papermill", {}).get("status") for cell in notebook["cells"]}
         if states != {"completed"}:
             raise ValueError(f"papermill did not run {path} to its end; rerun it or leave it out")
-        rows[str(path)] = recorded(notebook)
+        rows[str(path)] = recorded(notebook, "parameters", "results")
     if not rows:
         raise ValueError("paths must name at least one executed notebook, got none")
     return pd.DataFrame(rows.values(), index=pd.Index(rows, name="notebook"))

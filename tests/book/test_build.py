@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 
 FULL_CHAPTER = """
 # %% [markdown]
+# <a id="sec-top"></a>
 # # A chapter
 
 # %% tags=["parameters"]
@@ -98,7 +99,8 @@ assert "inline" in os.environ["MPLBACKEND"]
 
 def test_pages_hold_the_results_and_downloads_are_executed(book):
     book.chapter("full", text=FULL_CHAPTER)
-    quotes = "Twice is {{ full.twice }}.\n\n![A blank]({{ full.fig-blank }})\n\n[See](#fig-blank)"
+    quotes = "Twice is {{ full.twice }}.\n\n![A blank]({{ full.fig-blank }})"
+    quotes += "\n\n[See](#fig-blank) [](#sec-top)"
     book.page("quotes", f"# Quotes\n\n{quotes}\n\n## Parameters\n\n{{{{ book.parameters }}}}")
     book.page(
         "this_build", (ROOT / "book/this_build.md").read_text().replace("rerunning", "quotes")
@@ -115,7 +117,7 @@ def test_pages_hold_the_results_and_downloads_are_executed(book):
     assert not re.search(r'<(script|link)[^>]*"https?:|unpkg', page)
     for expected in ("Twice is 2,000.", "fig-blank.png", "with sd = 1/√n", "from 1 to 1e+14"):
         assert expected in book.html("quotes")
-    for expected in ("quick", "12345", "n = 1000", "numpy"):
+    for expected in ("quick", "12345", "<strong>n\xa0=\xa01000</strong>", "numpy"):
         assert expected in book.html("this_build")
     download = (book.root / "_build/html/_sources/book/full.ipynb").read_text()
     assert "image/png" in download

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import nbformat
 
-from chapters.pages import chapter_page, fill_in
 from chapters.running import cache_entry, run_missing
 from chapters.sources import BuildError, apply_profile, read_chapter
 
@@ -44,6 +43,9 @@ class Book:
         return pages
 
     def substitute(self, app, page, source) -> None:
+        # Here, so that a rebuild with nothing to read does not wait for the library to load.
+        from chapters.pages import chapter_page, fill_in
+
         places = Path(app.doctreedir).parent / "figures", Path(app.srcdir)
         if page in self.jobs:
             source[0] = chapter_page(nbformat.read(self.jobs[page][1], as_version=4), *places)

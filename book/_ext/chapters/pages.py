@@ -10,6 +10,8 @@ import nbformat
 
 from chapters.running import versions
 from chapters.sources import BuildError, Chapter, profile_name
+from heatbvm.notebook.results import recorded
+from heatbvm.notebook.text import entry, plain
 
 
 def saved(notebook: nbformat.NotebookNode, key: str) -> list[nbformat.NotebookNode]:
@@ -48,6 +50,8 @@ def chapter_page(notebook: nbformat.NotebookNode, folder: Path, root: Path) -> s
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if not unseen & _notes(output).keys()]
+        else:  # an anchor, which Jupyter hides, becomes a label that any page can link to
+            cell.source = re.sub(r'(?m)^<a id="([\w-]+)"></a>$', r"(\1)=", cell.source)
     del notebook.metadata["papermill"]
     return nbformat.writes(notebook)
 
@@ -56,9 +60,6 @@ def fill_in(
     text: str, runs: list[tuple[Chapter, nbformat.NotebookNode]], folder: Path, root: Path
 ) -> str:
     """Replace {{ chapter.name }} by a parameter, a result or a figure's path, and add tables."""
-    from heatbvm.notebook.results import recorded
-    from heatbvm.notebook.text import entry, plain
-
     values = {
         "book.parameters": "\n\n".join(_parameter_table(*run) for run in runs),
         "book.profile": plain(Path(profile_name()).name),
@@ -66,7 +67,7 @@ def fill_in(
         "book.versions": _table(["package", "version"], versions().items()),
     }
     for chapter, notebook in runs:
-        for name, value in recorded(notebook).items():
+        for name, value in recorded(notebook, "parameters", "results").items():
             values[f"{chapter.name}.{name}"] = plain(entry(value))
         for output in saved(notebook, "figure"):
             if (key := f"{chapter.name}.{_notes(output).figure.name}") in text:
@@ -86,43 +87,35 @@ def _table(headings: list[str], rows) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _checked(notebook: nbformat.NotebookNode, key: str) -> dict:
-    """What `check_parameters` saved: the `parameters` in effect, or what is `allowed`."""
-    return {k: v for output in saved(notebook, key) for k, v in _notes(output)[key].items()}
-
-
 def _parameter_table(chapter: Chapter, notebook: nbformat.NotebookNode) -> str:
-    from heatbvm.notebook.text import plain
-
-    allowed = _checked(notebook, "allowed")
+    allowed = recorded(notebook, "allowed")
     rows = [
         (
             f"`{name}`",
+            f"`{p.kind}`",
             f"`{p.default}`",
             plain(p.meaning),
-            f"`{p.kind}` {plain(allowed.get(name, ''))}",
+            plain(allowed.get(name, "")),
         )
         for name, p in chapter.parameters.items()
     ]
-    table = _table(["name", "default", "meaning", "allowed"], rows)
-    return f"### {chapter.name}\n\nThe chapter is [](./{chapter.path.name}).\n\n{table}"
+    table = _table(["name", "type", "default", "meaning", "allowed"], rows)
+    return (
+        f"### {chapter.name}\n\n`book/{chapter.path.name}` is [](./{chapter.path.name}).\n\n{table}"
+    )
 
 
 def _run_table(runs: list[tuple[Chapter, nbformat.NotebookNode]]) -> str:
-    from heatbvm.notebook.text import plain
-
     rows = []
     for chapter, notebook in runs:
-        values = _checked(notebook, "parameters")
+        values = recorded(notebook, "parameters")
         seed = str(values.pop("seed", "–"))
-        settings = [
-            f"**{plain(f'{name} = {value}')}**"
-            if name in chapter.overrides
-            else plain(f"{name} = {value}")
-            for name, value in values.items()
-        ]
+        settings = []
+        for name, value in values.items():
+            text = f"{value:.15g}" if isinstance(value, float) else repr(value)
+            mark = "**" if name in chapter.overrides else ""
+            settings.append(f"{mark}{name}&nbsp;=&nbsp;{plain(text)}{mark}")
         seconds = f"{notebook.metadata.papermill.duration:.0f} s"
-        rows.append(
-            (f"[{chapter.name}](./{chapter.path.name})", seconds, seed, ", ".join(settings))
-        )
+        link = f"[{chapter.name}](./{chapter.path.name})"
+        rows.append((link, seconds, seed, ", ".join(settings)))
     return _table(["chapter", "run time", "seed", "parameters"], rows)
