@@ -149,21 +149,25 @@ if example:
     log.to_csv(data, float_format="%.3f", na_rep="-9999")
 
 # %%
-record = hb.read_record(
-    data,
-    time=time,
-    sensors=places or None,
-    position=position or None,
-    value=value or None,
-    start=start or None,
-    end=end or None,
-    dayfirst=DAY_FIRST[date_order],
-    time_format=time_format or None,
-    decimal=DECIMAL_MARKS[decimal],
-    missing=missing,
-    encoding=encoding,
-)
-fit = hb.fit_record(record, loss=loss)
+try:
+    record = hb.read_record(
+        data,
+        time=time,
+        sensors=places or None,
+        position=position or None,
+        value=value or None,
+        start=start or None,
+        end=end or None,
+        dayfirst=DAY_FIRST[date_order],
+        time_format=time_format or None,
+        decimal=DECIMAL_MARKS[decimal],
+        missing=missing,
+        encoding=encoding,
+    )
+    fit = hb.fit_record(record, loss=loss)
+except ValueError as error:  # give the remedy in this chapter's terms
+    text = str(error).replace("dayfirst=True or False", "-p date_order day or month")
+    raise ParameterError(text.replace("decimal=',' or '.'", "-p decimal comma or point")) from None
 
 # %% tags=["remove-input"]
 if record.origin is not None:
@@ -476,7 +480,7 @@ PUBLIC = [
 def command(file, settings):
     options = [f"-p {name} {shlex.quote(text)}" for name, text in settings.items()]
     first = f"papermill book/measured_data.ipynb report.ipynb -p data {file}"
-    return " \\\n  ".join([first, *options])
+    return f"{first} \\\n  {' '.join(options)}"
 
 
 if example:

@@ -227,7 +227,9 @@ def _fit_stretches(rod: Rod, best: Solution, noise: float) -> tuple[pd.DataFrame
         "noise": [np.sqrt(noise * best.information / refit.information) for refit in alone],
         "without": [_estimate(refit) for refit in without],
     }
-    jackknife = (_excess(best, without, noise) or 0) * (STRETCHES - 1)
+    # Where one stretch holds nearly all the information, the fit without it is no second opinion.
+    informed = [refit for refit in without if refit.sensitivity > best.sensitivity / 10]
+    jackknife = (_excess(best, informed, noise) or 0) * (STRETCHES - 1)
     scatter = (_excess(best, alone, noise, typical=True) or 0) / STRETCHES
     return pd.DataFrame(table), max(jackknife, scatter)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy import interpolate, ndimage, optimize, special
+from scipy import interpolate, optimize, special
 
 from heatbvm import model
 from heatbvm._checks import Array
@@ -181,20 +181,15 @@ class Rod:
         stretches: Container[int] = range(STRETCHES),
         without: int | None = None,
     ) -> Solution:
-        """The best θ and h, by descent from `start` or from the dips in a scan of the range."""
+        """The best θ and h, by descent from `start` or from across the record's time scales."""
         factor, variation = self._factor(stretches, without)
         if start is not None:
             rate = np.log(start.theta * (np.pi / self.length) ** 2)
             return self._descend(np.append(rate, start.point[1:]), factor, variation)
-        dips = []
-        for loss in ([0.0], [1.0]) if self.terms.loss else ([],):
-            scan = [
-                np.append(rate, loss) for rate in np.arange(self.limits[0], self.limits[1], 0.9)
-            ]
-            misfit = np.array([np.linalg.norm(self._eliminate(p, factor)[0]) for p in scan])
-            lowest = np.flatnonzero(misfit == ndimage.minimum_filter1d(misfit, 3))
-            dips += [scan[i] for i in lowest[np.argsort(misfit[lowest])[:2]]]
-        rough = min((self._descend(p, factor, variation, 0.05) for p in dips), key=self._demerit)
+        # The valleys are too narrow for a scan to find, but descents from afar run into them.
+        rates = np.log(np.geomspace(self.slow / 4, self.fast / 30, 4))
+        starts = np.column_stack([rates, np.ones(rates.size)])[:, : 1 + self.terms.loss]
+        rough = min((self._descend(p, factor, variation, 0.01) for p in starts), key=self._demerit)
         return self._descend(rough.point, factor, variation)
 
     def _demerit(self, fit: Solution) -> float:
@@ -217,7 +212,7 @@ class Rod:
         point = point.clip(low, high)
         residuals, _, profiles = self._eliminate(point, factor)
         for _ in range(MOST_STEPS):
-            misfit = residuals @ residuals
+            misfit = float(residuals @ residuals)
             nudged = [self._eliminate(p, factor)[0] for p in point + 1e-6 * np.eye(point.size)]
             slopes = (np.array(nudged) - residuals).T / 1e-6
             box, size = np.clip([low - point, high - point], -1, 1), np.sqrt(misfit)

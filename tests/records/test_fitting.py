@@ -107,6 +107,14 @@ def test_without_offsets_the_ambient_temperature_is_still_free():
     )
 
 
+@pytest.mark.parametrize("h", [0.03, 0.06, 0.1, 0.8])
+def test_a_slow_trend_does_not_trap_the_search_at_a_tiny_theta(h):
+    x = np.array([0, 0.2, 0.55, 1])
+    trend = wave(x=x, h=h, frequencies=[0.01] * 5) + wave(x=x, h=h, frequencies=[0.5]) / 10
+    fit = fit_record(Record(TIMES, x, logged(trend, np.random.default_rng(0), sd=0.003)))
+    assert fit.mean() == pytest.approx(THETA, rel=0.1)
+
+
 def test_refits_equal_fits_to_the_smaller_record(readings):
     fit = fit_record(Record(TIMES, SITES, readings))
     for j in (0, 3, 6):

@@ -72,6 +72,22 @@ def test_a_report_speaks_of_the_users_file_alone_and_keeps_names_as_text(tmp_pat
     assert [word for word in ("simulat", "copper", "<b>", "*T2*", "T|3") if word in text] == []
 
 
+def test_the_options_for_awkward_files_reach_the_reader(tmp_path):
+    dates = pd.Timestamp("2024-02-01") + pd.to_timedelta(np.arange(500) * 12, "min")
+    readings = logged(wave(np.arange(500) * 0.2), np.random.default_rng(0))
+    log = pd.DataFrame(readings, dates, SITES).melt(var_name="depth", ignore_index=False)
+    log = log.assign(day=log.index.strftime("%d/%m/%Y"), hour=log.index.strftime("%H:%M"))
+    log = log.rename(columns={"value": "T (°C)"})
+    log.to_csv(tmp_path / "a.csv", index=False, sep=";", na_rep="OPEN", encoding="cp1252")
+    columns = {"time": "day, hour", "position": "depth", "value": "T (°C)", "decimal": "point"}
+    window = {"start": "2024-02-02", "end": "2024-02-05", "date_order": "day"}
+    run = papermill(tmp_path, data="a.csv", missing="OPEN", encoding="cp1252", **columns, **window)
+    assert run.returncode == 0, run.stderr[-2000:]
+    result = collect([tmp_path / "report.ipynb"]).iloc[0]
+    assert result.estimate == pytest.approx(THETA * 1e6 / 3600, rel=0.03)
+    assert "gives 361 times over" in (tmp_path / "report.ipynb").read_text("utf-8")
+
+
 def test_a_report_without_positions_says_how_to_give_them(tmp_path):
     (tmp_path / "rod.csv").write_text("time,T1\n")
     run = papermill(tmp_path, data="rod.csv")
