@@ -18,6 +18,7 @@ from heatbvm.records.record import Record, blank_fill_values
 HEADER_LINES = 1000  # how far down the header may be
 MOST_POSITIONS = 200  # in a long table, which grows by this factor when it is made wide
 NO_READING = r"|-+|\.|\?|[+-]?(?:nan|inf|infinity)|na|n/a|null|none|#[a-z/0]+[!?]?"
+PACKED_DATE = r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d(?:[0-5]\d){0,2})?(?:[.,]0+)?"
 NUMBER = r"[+-]?[.,]?\d[\d.,\s]*(?:[eE][+-]?\d+)?"
 
 
@@ -267,7 +268,7 @@ def _numbers(cells: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
 def _holds_numbers(stamps: pd.Series) -> bool:
     """Whether these times are counts of some unit, and not dates."""
     top = stamps[stamps != ""].head(HEADER_LINES)
-    if top.str.fullmatch(r"(?:19|20)\d\d[01]\d[0-3]\d(?:[0-2]\d(?:[0-5]\d){0,2})?").all():
+    if top.str.fullmatch(PACKED_DATE).all():
         return False
     return bool((top.str.fullmatch(NUMBER) & (top.str.count(r"\.") < 2)).mean() > 0.5)
 
@@ -282,7 +283,10 @@ def _dates(stamps: pd.Series, dayfirst: bool | None, time_format: str | None) ->
         _refuse(seconds.diff() < -12 * 3600, stamps, "is past midnight: name the date column too")
         return seconds
     else:
-        text = stamps.str.replace(r"^(\d{8})(\d{2,6})$", r"\1T\2", regex=True)
+        text = stamps.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+        text = text.str.replace(r"^(\d{8})(\d{2,6})$", r"\1T\2", regex=True)
+        closing = text.str.contains(r"[ T]24:?00(?::?00)?$")  # some loggers end a day at 24:00
+        text = text.mask(closing, text[closing].str.replace(r"[ T]24[:0]+$", "", regex=True))
         text = text.str.replace(r"(?<=:\d\d),", ".", regex=True)
         pattern = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d),?"
         if text.str.match(pattern).any():
@@ -299,6 +303,7 @@ def _dates(stamps: pd.Series, dayfirst: bool | None, time_format: str | None) ->
         if worded.any():  # month names, AM and PM
             spelt = pd.to_datetime(text[worded], format="mixed", errors="coerce", utc=True)
             dates = dates.dt.as_unit("us").fillna(spelt.dt.as_unit("us"))
+        dates += pd.to_timedelta(closing.astype(int), unit="D")
     reason = "is not a time; mend or delete the row, or pass time_format, such as '%d.%m.%Y %H:%M'"
     _refuse(dates.isna() & given, stamps, reason)
     return dates.dt.tz_localize(None)

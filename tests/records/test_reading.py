@@ -57,6 +57,7 @@ SAME = {
     "other columns": WIDE.assign(note="a, b").iloc[:, ::-1].to_csv(index=False),
     "trailing separators": "\n".join([HEADER, *(row + "," for row in ROWS)]),
     "dates split by spaces": dated("%Y-%m-%d %H:%M:%S").replace(",", " "),
+    "midnight as 24:00": dated("%Y-%m-%d %H:%M").replace("13 00:00", "12 24:00"),
     "midnight without an hour": dated("%Y-%m-%d %H:%M").replace(" 00:00", ""),
 } | {
     spelling: dated(spelling)
@@ -64,6 +65,7 @@ SAME = {
         "%Y-%m-%dT%H:%M:%S+02:00",
         "%Y/%m/%d %H:%M",
         "%Y%m%d%H%M",
+        "%Y%m%d%H%M.0",
         "%Y%m%d%H%M%S",
         "%d.%m.%Y %H:%M",
         "%m/%d/%Y %I:%M:%S %p",
