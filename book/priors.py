@@ -25,28 +25,26 @@ T: float = 1.0  # time of the second profile
 n: float = 1e5  # signal-to-noise ratio
 m: int = 100  # sine coefficients observed in each profile
 alpha: float = 1.0  # regularity of the priors
-rate_modes: int = 800  # sine coefficients kept when rates are measured; fewer is quicker
+rate_modes: int = 800  # modes kept when rates are measured; fewer is quicker
 seed: int = 0  # seed of the prior draws and the simulated data
 
 # %% tags=["hide-input"]
 from heatbvm.notebook import check_parameters
+from heatbvm.notebook.parameters import ParameterError
 
 check_parameters(
     globals(),
     theta=(1e-5, 100),
     beta=(0.4, 5),
     T=(1e-4, 1e4),
-    n=(1, 1e10),
-    m=(5, 2000),
+    n=(1, 1e9),
+    m=(5, 1000),
     alpha=(0.3, 4),
     rate_modes=(150, 2000),
 )
-from heatbvm.notebook.parameters import ParameterError
-
 if not 1e-4 <= round(theta * T, 12) <= 0.5:
     raise ParameterError(f"theta * T must be from 0.0001 to 0.5, got {theta * T:g}")
 
-# %%
 import warnings
 
 import matplotlib.pyplot as plt
@@ -58,11 +56,9 @@ from heatbvm import plots
 from heatbvm.notebook import Checks, number, record, say, show, table
 
 plots.use_style()
+warnings.simplefilter("ignore", hb.BoundsWarning)  # the text reports a bound that matters
 checks = Checks()
 rng = np.random.default_rng(seed)
-f0 = hb.power_law(beta, m)
-
-# %% tags=["hide-input"]
 x = hb.grid(149)
 
 
@@ -178,7 +174,7 @@ portrait(
 # ### Matérn
 #
 # A stationary prior treats all parts of the rod alike. Example 3.3 takes the one with spectral
-# density $(1+\lambda^2)^{-1/2-\alpha}$, whose covariance at lag $h$ is
+# density $(1+\omega^2)^{-1/2-\alpha}$, whose covariance at lag $h$ is
 #
 # $$
 # \frac{2\sqrt\pi}{\Gamma(\alpha+\frac12)} \Big(\frac h2\Big)^{\alpha} \mathrm{K}_\alpha(h),
@@ -223,16 +219,22 @@ portrait(
 # ### A kernel of your own
 #
 # The last four priors do not know that the ends of the rod are held at zero. We can build that in
-# by multiplying a stationary process by $\sin(\pi x)$. `KernelPrior` takes any covariance function
-# that is smooth away from $s = t$. Stating its regularity is optional, and gives it a rate.
+# by conditioning a stationary process, here a Matérn with a shorter length scale, on
+# $f(0) = f(1) = 0$. `KernelPrior` takes any covariance function that is smooth away from $s = t$.
+# Stating its regularity is optional, and gives it a rate and a zone.
 
 
 # %%
-def pinned(s, t):
+def free(s, t):
     lag = np.abs(s - t) / 0.2
-    return np.sin(np.pi * s) * np.sin(np.pi * t) * (1 + lag) * np.exp(-lag)
+    return (1 + lag) * np.exp(-lag)
 
 
+def zero_at(end, C):
+    return lambda s, t: C(s, t) - C(s, end) * C(end, t) / C(end, end)
+
+
+pinned = zero_at(1, zero_at(0, free))
 priors["own kernel"] = hb.KernelPrior(pinned, alpha=1.5)
 
 # %% tags=["remove-input"]
@@ -259,18 +261,19 @@ portrait(
 # - **Stationary priors.** With the lag $h = s - t$ as one variable, the integral over the other is
 #   elementary. The whole matrix follows from the Fourier integrals of $C(h)$ and $(1-h)\,C(h)$.
 # - **Riemann-Liouville.** The covariance of the fractional integral satisfies
-#   $(\partial_s + \partial_t)\,C = r(s)\,r(t)$, where
-#   $r(t) = t^{\alpha-1/2}/\Gamma(\alpha+\frac12)$. Integration by parts leaves only Fourier
-#   integrals of $r$, of the edge $C(1, \cdot)$, and of both times $t$.
+#   $(\partial_s + \partial_t)\,C = \rho(s)\,\rho(t)$, where
+#   $\rho(t) = t^{\alpha-1/2}/\Gamma(\alpha+\frac12)$. Integration by parts leaves only Fourier
+#   integrals of $\rho$, of the edge $C(1, \cdot)$, and of both times $t$.
 # - **Any other kernel.** The square is cut along the diagonal and into panels, which are refined
 #   until the result settles.
 #
 # All three use Gauss rules, graded towards each singularity. In the first two, a fast Fourier
 # transform over the panels serves every frequency at once.
 #
-# One case can be done by hand. Order 0 has $C = 1 + s \wedge t$, which is a Brownian bridge, with
-# $\Sigma = \operatorname{diag}(\pi k)^{-2}$, plus a random constant and a random multiple of $x$.
-# We test two routes against that, and the third against the general one.
+# One case can be done by hand. Integrated Brownian motion of order 0 has $C = 1 + s \wedge t$. It
+# is a Brownian bridge, whose coefficients are independent with variances $(\pi k)^{-2}$, plus a
+# random constant and a random multiple of $x$. We test two routes against that, and the stationary
+# route against the general one. The control is wrong on purpose, to show that the test can fail.
 
 # %%
 k = np.arange(1, m + 1)
@@ -339,9 +342,9 @@ show(
 # Regularity shows in the eigenvalues, which in the end fall like $k^{-1-2\alpha}$. The squared
 # exponential is the exception: it is level up to about $k = 1/l$ and then collapses.
 #
-# Regularity does *not* show in the diagonal. A draw that is not zero at an end has sine
+# Regularity need *not* show in the diagonal. A draw that is not zero at an end has sine
 # coefficients of size $1/k$, however smooth it is, and they all move with that one end value.
-# Hence the strong correlations. Keeping only the diagonal would turn a smooth prior into one as
+# Hence the strong correlations. Keeping only the diagonal would turn such a prior into one as
 # rough as Brownian motion, so the library always uses the full matrix.
 #
 # (sec-concentration)=
@@ -369,10 +372,10 @@ show(
 # $\varphi_{f_0}(\varepsilon) = n\varepsilon^2$.
 
 # %%
-long_f0 = hb.power_law(beta, rate_modes)
-epsilon_n = hb.contraction_rate(long_f0, priors["series"], n)
+long_f0, series = hb.power_law(beta, rate_modes), priors["series"]
+epsilon_n = hb.contraction_rate(long_f0, series, n)
 radii = epsilon_n * np.geomspace(1 / 5, 5, 31)
-terms = [hb.concentration_function(long_f0, priors["series"], radius) for radius in radii]
+terms = [hb.concentration_function(long_f0, series, radius) for radius in radii]
 
 # %% tags=["hide-input"]
 fig, ax = plt.subplots()
@@ -399,8 +402,8 @@ show(
 # ### The rate, measured
 #
 # The small-ball term grows like $\varepsilon^{-1/\alpha}$. The approximation term grows like
-# $\varepsilon^{-(1+2\alpha-2\beta)/\beta}$, or stays bounded if that exponent is positive. The
-# larger one wins, which gives the paper's rate,
+# $\varepsilon^{-(1+2\alpha-2\beta)/\beta}$, or stays bounded if $\beta > \alpha + \tfrac12$.
+# The larger one wins, which gives the paper's rate,
 #
 # $$
 # \varepsilon_n \asymp n^{-r}, \qquad r = \frac{\alpha \wedge \beta}{1 + 2\alpha}.
@@ -465,21 +468,22 @@ sentences = [
     )
 ]
 for chosen, verb in [
-    (excess.abs() <= 0.03, "is within 0.03 of the paper's"),
-    (excess > 0.03, "is larger than the paper's by more than 0.03"),
-    (excess < -0.03, "falls short of the paper's by more than 0.03"),
+    (excess.abs() <= 0.03, "The measured exponent is within 0.03 of $r$"),
+    (excess > 0.03, "The rate is more than 0.03 steeper than the paper's"),
+    (excess < -0.03, "The slope falls more than 0.03 short of $r$"),
 ]:
     if chosen.any():
-        sentences.append(f"The measured exponent {verb} for {listed(excess.index[chosen])}.")
+        sentences.append(f"{verb} for {listed(excess.index[chosen])}".rstrip(".") + ".")
 if rates.isna().any(axis=None):
     sentences.append("A dash marks a rate that rounding puts out of reach.")
 say(" ".join(sentences))
 
 # %% [markdown]
 # A gap at these $n$ does not contradict a statement about the limit. While both terms of $\varphi$
-# matter, the slope is a blend of $\alpha/(1+2\alpha)$ and $\beta/(1+2\alpha)$, and the constants
-# decide how long that lasts. For the squared exponential, the paper's rate has a further factor
-# $\log n$, which we left out of the dashed line.
+# matter, the slope is a blend of their two exponents, and the constants decide how long that
+# lasts. For the squared exponential, the paper's rate has a further factor $\log n$, which we left
+# out of the dashed line. And we gave $\beta$ the same meaning for every prior, which
+# [the paper does not](#erratum-smoothness).
 #
 # ## Is $\gamma$ in the RKHS?
 #
@@ -496,7 +500,7 @@ gamma = hb.least_favourable_direction(theta, long_f0, T)
 
 
 def approximation_curve(g, values, vectors):
-    """The distance from g to its best approximations h, over ‖g‖, and their squared RKHS norms."""
+    """‖h − g‖/‖g‖ and the squared RKHS norm, for the best approximations h."""
     squares = (g if vectors is None else g @ vectors) ** 2
     floor = max(values[rate_modes // 3], 1e-13 * values[0])
     tau = np.geomspace(values[0], floor, 80)[:, None]
@@ -507,7 +511,7 @@ def approximation_curve(g, values, vectors):
 prices = {}
 for name, prior in priors.items():
     spectrum = prior.spectrum(rate_modes)
-    prices[name] = approximation_curve(gamma, *spectrum), approximation_curve(long_f0, *spectrum)
+    prices[name] = [approximation_curve(g, *spectrum) for g in (gamma, long_f0)]
 
 # %% tags=["hide-input"]
 fig, axes = panels("distance, relative to the function's norm", r"least $\|h\|_{\mathbb{H}}^2$")
@@ -538,9 +542,9 @@ growth = pd.DataFrame(growth).T
 table(growth, digits=3)
 level = growth.index[growth.iloc[:, -1] < 1]
 say(
-    rf"The price of $\gamma$ has settled to within 1% for {listed(level)}."
+    rf"For {listed(level)}, the price of $\gamma$ has all but stopped growing: by under 1%."
     if len(level)
-    else r"At these settings no curve for $\gamma$ has settled to within 1% by the time we stop."
+    else r"Here the price of $\gamma$ still grows by 1% or more under every prior."
 )
 
 # %% [markdown]
@@ -560,7 +564,7 @@ say(
 # One condition is left: $n\varepsilon_n^4 \to 0$, or $r > \tfrac14$. A prior rougher than the
 # truth has $r = \alpha/(1+2\alpha)$, which needs $\alpha > \tfrac12$. A smoother one has
 # $r = \beta/(1+2\alpha)$, which needs $\alpha < 2\beta - \tfrac12$. We call this range the *zone*.
-# It is far wider than the single best choice for estimating $f$, which is $\alpha = \beta$.
+# To estimate $f$ at the best rate we would need $\alpha = \beta$; for $\theta$ there is slack.
 
 # %%
 low, high = hb.Prior.zone(beta)
@@ -574,10 +578,10 @@ fig, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.1))
 exponents = [hb.SeriesPrior(a).rate_exponent(beta) for a in alphas]
 left.plot(alphas, exponents, color=plots.PREDICTION)
 left.axhline(0.25, color=plots.DATA, ls=":")
-left.axvspan(low, max(low, high), color=plots.LIMIT, alpha=0.2, lw=0)
+left.axvspan(low, max(low, high), color=plots.DATA, alpha=0.2, lw=0)
 left.plot(used, [hb.SeriesPrior(a).rate_exponent(beta) for a in used], "o", color=plots.PRIOR)
 left.set(xlabel=r"prior regularity $\alpha$", ylabel="exponent $r$", xlim=(0, top), ylim=(0, 0.5))
-right.fill_between(betas, 0.5, 2 * betas - 0.5, color=plots.LIMIT, alpha=0.2, lw=0, label="zone")
+right.fill_between(betas, 0.5, 2 * betas - 0.5, color=plots.DATA, alpha=0.2, lw=0, label="zone")
 right.plot([0, top], [0, top], "--", color=plots.DATA, lw=1.2, label=r"$\alpha = \beta$")
 right.plot([beta] * len(used), used, "o", color=plots.PRIOR, label="our priors")
 right.set(xlabel=r"truth's smoothness $\beta$", ylabel=r"prior regularity $\alpha$")
@@ -593,7 +597,7 @@ show(
 
 # %% tags=["remove-input"]
 if low < high:
-    members = "all six priors" if len(inside) == 6 else listed(inside or ["none of our priors"])
+    members = {0: "none of our priors", 6: "all six priors"}.get(len(inside)) or listed(inside)
     say(f"At β = {number(beta)} the zone is ½ < α < {number(high)}. It holds {members}.")
 else:
     say(f"At β = {number(beta)} the zone is empty: no prior learns so rough a truth fast enough.")
@@ -680,13 +684,12 @@ checks.must(
 flat = hb.KernelPrior(lambda s, t: 1.0)
 rank = np.linalg.matrix_rank(flat.covariance(m))
 
-mean_level = paper_f0[::2] @ (2 * np.sqrt(2) / (np.pi * modes[::2]))  # the integral of f₀
+mean_level = paper_f0[::2] @ (2 * np.sqrt(2) / (np.pi * modes[::2]))  # ∫f₀
 gap = np.sqrt(paper_f0 @ paper_f0 - mean_level**2)
 
 # %% tags=["hide-input"]
 checks.erratum(
-    f"This prior, whose covariance has rank {rank}, has draws at any small distance from the "
-    "paper's $f_0$",
+    f"Distance from the paper's $f_0$ to the draws of this prior, whose $\\Sigma$ has rank {rank}",
     "Example 3.4",
     0,
     gap,
@@ -704,13 +707,10 @@ checks.erratum(
 # prior, so it is the same curve in every panel.
 
 # %%
+f0, bounds = hb.power_law(beta, m), (theta / 10, theta * 10)
 data = hb.simulate(theta, f0, n, T, rng=seed)
 limit = hb.normal_limit(data, theta, f0)
-with warnings.catch_warnings(record=True, category=hb.BoundsWarning, action="always") as cut_off:
-    posteriors = {
-        name: hb.posterior(data, prior, bounds=(theta / 10, theta * 10))
-        for name, prior in priors.items()
-    }
+posteriors = {name: hb.posterior(data, p, bounds=bounds) for name, p in priors.items()}
 
 # %% tags=["hide-input"]
 ends = [post.interval(0.9995) for post in posteriors.values()] + [limit.interval(0.9995)]
@@ -761,8 +761,9 @@ say(
     ({nearest}) to {distance[farthest]:.3f} ({farthest}). {verdict}
     """
 )
-if cut_off:
-    say(f"For {len(cut_off)} of the priors, most of the likelihood lies beyond the range of θ.")
+low_ends, high_ends = np.array([post.interval(0.95) for post in posteriors.values()]).T
+if (cut := summary.index[(low_ends < theta / 7) | (high_ends > theta * 7)]).size:
+    say(f"For {listed(cut)}, the posterior reaches an end of the range of θ, which shapes it.")
 
 # %% [markdown]
 # The zone speaks only of exponents. At a finite $n$, amplitude counts too: a prior whose
@@ -775,8 +776,10 @@ if cut_off:
 # %%
 points = 299
 truth = hb.to_grid(f0, points)
-errors = {name: hb.to_grid(post.f.mean(), points) - truth for name, post in posteriors.items()}
-bands = {name: np.array(post.f.band(points, 0.95)) - truth for name, post in posteriors.items()}
+errors, bands = {}, {}
+for name, post in posteriors.items():
+    errors[name] = hb.to_grid(post.f.mean(), points) - truth
+    bands[name] = np.array(post.f.band(points, 0.95)) - truth
 
 # %% tags=["hide-input"]
 fig, axes = panels("position $x$", "$f(x) - f_0(x)$")
@@ -822,39 +825,44 @@ record(
 # **1.** The Brownian bridge, with covariance $s \wedge t - st$, respects the ends of the rod. For
 # which $\beta$ is it in the zone?
 #
-# :::{dropdown} Solution
+# <details><summary>Solution</summary>
+#
 # For none. Its sine coefficients are independent with variances $(\pi k)^{-2}$, so it is a series
 # prior with $\alpha = \tfrac12$. Then $r \le \tfrac14$, and $n\varepsilon_n^4$ does not tend to
 # zero. The theorem is silent about it, which is not to say that its posterior misbehaves.
-# :::
+#
+# </details>
 #
 # **2.** Does multiplying a prior by 10 change its zone? What does it do to the posterior under
 # integrated Brownian motion?
 #
-# :::{dropdown} Solution
+# <details><summary>Solution</summary>
+#
 # The zone stays, because a constant factor changes no exponent. But the approximation term falls a
 # hundredfold, so the prior shrinks the low modes of $f$ much less, and any shift that this
 # shrinkage caused fades. The cell below computes both cases.
-# :::
+#
+# </details>
 
 # %% tags=["hide-cell"]
 for scale in (1, 10):
     prior = hb.IntegratedBrownianPrior(order=1, scale=scale)
-    with warnings.catch_warnings(category=hb.BoundsWarning, action="ignore"):
-        post = hb.posterior(data, prior, bounds=(theta / 10, theta * 10))
+    post = hb.posterior(data, prior, bounds=bounds)
     say(f"At scale {scale} the distance to the limit is {hb.total_variation(post, limit):.3f}.")
 
 # %% [markdown]
 # **3.** For which $\beta$ does the truth $f_{0,k} = k^{-1/2-\beta}$ lie in the RKHS of the series
 # prior? Does the rate improve once it does?
 #
-# :::{dropdown} Solution
+# <details><summary>Solution</summary>
+#
 # The squared norm $\sum (k+1)^{1+2\alpha} k^{-1-2\beta}$ is finite for
 # $\beta > \alpha + \tfrac12$. The rate does not improve: from $\beta = \alpha$ onwards the
 # small-ball term sets it, and that term does not depend on the truth.
-# :::
 #
-# To rerun this chapter with smoother priors and better data:
+# </details>
+#
+# ## Rerun this chapter
 #
 # ```bash
 # papermill book/priors.ipynb out.ipynb -p alpha 2 -p n 1e7

@@ -26,10 +26,12 @@ n_max: float = 1e9  # the largest n at which the posterior is measured
 m: int = 100  # sine coefficients observed in each profile
 alpha: float = 1.0  # regularity of the priors
 replicates: int = 10_000  # simulated data sets for each prior and n; fewer is quicker
+rate_modes: int = 2000  # modes kept where m would be too few; fewer is quicker
 seed: int = 0  # seed of all simulated data
 
 # %% tags=["hide-input"]
 from heatbvm.notebook import check_parameters
+from heatbvm.notebook.parameters import ParameterError
 
 check_parameters(
     globals(),
@@ -41,13 +43,11 @@ check_parameters(
     m=(5, 500),
     alpha=(0.3, 4),
     replicates=(200, 1e6),
+    rate_modes=(150, 2000),
 )
-from heatbvm.notebook.parameters import ParameterError
-
 if not 1e-4 <= round(theta * T, 12) <= 0.5:
     raise ParameterError(f"theta * T must be from 0.0001 to 0.5, got {theta * T:g}")
 
-# %%
 import warnings
 
 import matplotlib.pyplot as plt
@@ -60,9 +60,11 @@ from heatbvm import plots, smallball
 from heatbvm.notebook import Checks, number, record, say, show, table
 
 plots.use_style()
+warnings.simplefilter("ignore", hb.BoundsWarning)  # Θ is part of the theorem's setting
 checks = Checks()
 rng = np.random.default_rng(seed)
 
+# %%
 f0 = hb.power_law(beta, m)
 bounds = (theta / 10, theta * 10)  # the parameter set Θ
 a0 = hb.evolve(theta, np.ones(m), T)  # the diagonal of K at θ₀
@@ -86,7 +88,7 @@ information = hb.efficient_information(theta, f0, T)
 # $\Theta$ that stays clear of $0$ and $\infty$. The prior on $f$ is an independent centred Gaussian
 # process with [concentration function](#sec-concentration) $\varphi$.
 #
-# :::{prf:theorem} Theorem 2.1 of the heat paper, restated
+# :::{prf:theorem} 2.1 of the heat paper, restated
 # :nonumber:
 # Let $f_0 \ne 0$. Suppose that some sequence $\varepsilon_n \downarrow 0$ satisfies
 #
@@ -162,7 +164,8 @@ def squared_norm(h, g):
 
 
 def expansion(h, g, noise):
-    return noise[..., 0, :] @ g + noise[..., 1, :] @ (h * slope + a0 * g) - squared_norm(h, g) / 2
+    W = noise[..., 0, :] @ g + noise[..., 1, :] @ (h * slope + a0 * g)
+    return W - squared_norm(h, g) / 2
 
 
 # %% [markdown]
@@ -240,8 +243,8 @@ checks.control(
 # $$
 
 # %%
-design, target = np.vstack([np.eye(m), np.diag(a0)]), np.concatenate([np.zeros(m), -slope])
-hardest = np.linalg.lstsq(design, target)[0]
+design = np.vstack([np.eye(m), np.diag(a0)])
+hardest = np.linalg.lstsq(design, np.concatenate([np.zeros(m), -slope]))[0]
 
 hs = rng.standard_normal((200, 1))
 gs = rng.standard_normal((200, m)) * np.linalg.norm(gamma) / np.sqrt(m)
@@ -273,7 +276,7 @@ show(
 miss = np.linalg.norm(hardest + gamma) / np.linalg.norm(gamma)
 least = squared_norm(1, hardest) / information
 checks.must(r"Relative distance of the minimiser from $-\gamma$", "§2", 0, miss, tolerance=1e-9)
-checks.must(r"The minimum over $\tilde I$", "§2", 1, least, tolerance=1e-9)
+checks.must(r"The least information, divided by $\tilde I$", "§2", 1, least, tolerance=1e-9)
 claim = "Relative error of the splitting"
 checks.must(claim, "§5", 0, splitting_error(gamma), tolerance=1e-9)
 checks.control(
@@ -294,15 +297,13 @@ checks.control(
 #
 # the bounds **as printed** are these.
 #
-# | part | bound |
-# | :-- | :-- |
-# | (i) | $\Vert K_\theta\Vert \le 1$ and $\Vert\dot K_\theta\Vert \le 1/(2\theta)$ |
-# | (ii) | $\Vert K_\theta - K\Vert_\eta \le \vert\delta\vert\, C_2(\underline\theta)$ |
-# | (iii) | $\Vert K_\theta - K - \delta\dot K\Vert_\eta \le \frac12\delta^2 C_4(\theta_0)$ |
-# | (iv) | $\Vert K_\theta f_1 - Kf_2\Vert \le \Vert f_1 - f_2\Vert + L\vert\delta\vert\,(\Vert f_1\Vert \wedge \Vert f_2\Vert)$, with $L = \frac\pi2\sqrt{T/\underline\theta}$ |
-# | (v) | $\Vert(K_\theta - K)f_0\Vert \ge T e^{-(\theta\vee\theta_0)\pi^2Tk^2}\vert f_{0,k}\,\delta\vert$ for every $k$ |
-#
-# Part (iv) is stated for any two diffusivities, of which we call one $\theta_0$.
+# - **(i)** $\|K_\theta\| \le 1$ and $\|\dot K_\theta\| \le 1/(2\theta)$.
+# - **(ii)** $\|K_\theta - K\|_\eta \le |\delta|\, C_2(\underline\theta)$.
+# - **(iii)** $\|K_\theta - K - \delta\dot K\|_\eta \le \frac12\delta^2\, C_4(\theta_0)$.
+# - **(iv)** $\|K_\theta f_1 - Kf_2\| \le \|f_1 - f_2\| + D\,|\delta|\,(\|f_1\| \wedge \|f_2\|)$,
+#   with $D = \frac\pi2\sqrt{T/\underline\theta}$. Here $\theta_0$ may be any point of $\Theta$.
+# - **(v)** $\|(K_\theta - K)f_0\| \ge T e^{-(\theta\vee\theta_0)\pi^2Tk^2}\,|f_{0,k}\,\delta|$ for
+#   every $k$.
 #
 # Each operator is diagonal, so its norm is its largest entry, and the worst function is a single
 # sine. That turns each bound into a ratio, of the side that should be smaller to the side that
@@ -323,13 +324,15 @@ def norm(diagonal, eta=0):
 
 
 def C(p, t, eta, T=T):
-    return ((p + eta) / (2 * np.e * t)) ** ((p + eta) / 2) / (np.pi**eta * T ** (eta / 2))
+    power = (p + eta) / 2
+    return (power / (np.e * t)) ** power / (np.pi**2 * T) ** (eta / 2)
 
 
 def worst_ratio(diagonal, p, t):
-    """The norm over the bound of part (ii), for p = 2, or (iii), for p = 4, at the worst η."""
+    """The ratio in (ii), for p = 2, or in (iii), for p = 4, at the worst η."""
     factor = np.abs(delta) if p == 2 else delta**2 / 2
-    return np.max([norm(diagonal, eta) / (factor * C(p, t, eta)) for eta in (0, 1, 2)], axis=0)
+    each = [norm(diagonal, eta) / C(p, t, eta) for eta in (0, 1, 2)]
+    return np.max(each, axis=0) / factor
 
 
 lower_bound = T * np.abs(delta) * (np.minimum(a, a_true)[:, :m] * f0).max(axis=1)
@@ -407,7 +410,7 @@ checks.must("Largest ratio in (iii), corrected", place, 1, corrected["(iii)"].ma
 # e^{-\underline\theta\pi^2Tk^2}$. As $xe^{-x} \le 1/e$, this gives
 #
 # $$
-# L = \frac{1}{e\,\underline\theta},
+# D = \frac{1}{e\,\underline\theta},
 # $$
 #
 # which is part (ii) at $\eta = 0$. The printed constant is what one gets if a factor $k^2$ is lost
@@ -425,14 +428,17 @@ f2 = f1 + 0.1 * rng.standard_normal(f1.shape) / k
 size_1, size_2, apart, evolved_apart = np.linalg.norm(
     [f1, f2, f1 - f2, a * f1 - a_true * f2], axis=-1
 )
-pairs = evolved_apart / (apart + np.abs(delta) / (np.e * smaller) * np.minimum(size_1, size_2))
+drift = np.abs(delta) / (np.e * smaller) * np.minimum(size_1, size_2)
+pairs = evolved_apart / (apart + drift)
 
 # %% tags=["hide-input"]
 place = "Lemma 5.1 (iv)"
 checks.erratum("The norm in the counterexample to (iv)", place, bound_iv, norm_iv, relation="<=")
 checks.erratum("Largest ratio in (iv)", place, 1, printed["(iv)"].max(), **at_most_one)
 checks.must("Largest ratio in (iv), corrected", place, 1, corrected["(iv)"].max(), **at_most_one)
-checks.must("The same on random pairs", place, 1, pairs.max(), **at_most_one)
+checks.must(
+    "Largest ratio in (iv), corrected, on random pairs", place, 1, pairs.max(), **at_most_one
+)
 
 # %% [markdown]
 # Neither correction affects the theorem. The proof needs only that the constants are finite over
@@ -441,10 +447,10 @@ checks.must("The same on random pairs", place, 1, pairs.max(), **at_most_one)
 # (sec-remainder)=
 # ## The remainder
 #
-# The remainder comes from the two ways in which $K_\theta f$ is not linear. With $u = f - f_0$,
+# The remainder comes from the two ways in which $K_\theta f$ is not linear. With $v = f - f_0$,
 #
 # $$
-# A = (K_\theta - K)\,u, \qquad B = (K_\theta - K - \delta\dot K)\,f_0
+# A = (K_\theta - K)\,v, \qquad B = (K_\theta - K - \delta\dot K)\,f_0
 # $$
 #
 # are the interaction of the two unknowns and the curvature in $\theta$. Section 5.2 of the paper
@@ -454,8 +460,8 @@ checks.must("The same on random pairs", place, 1, pairs.max(), **at_most_one)
 # \begin{aligned}
 # R_n ={}& \sqrt n\,\langle A, \zeta^{(2)}\rangle + \sqrt n\,\langle B, \zeta^{(2)}\rangle
 #   - \tfrac n2 \|A + B\|^2 \\
-#   &- n\langle B, Ku + \delta\dot K f_0\rangle - n\langle A, \delta\dot K f_0\rangle
-#   - n\langle A, Ku\rangle .
+#   &- n\langle B, Kv + \delta\dot K f_0\rangle - n\langle A, \delta\dot K f_0\rangle
+#   - n\langle A, Kv\rangle .
 # \end{aligned}
 # $$
 #
@@ -464,20 +470,21 @@ checks.must("The same on random pairs", place, 1, pairs.max(), **at_most_one)
 
 
 # %%
-def six_terms(delta, u, zeta):
+def six_terms(delta, v, zeta):
     change = hb.evolve(theta + delta, np.ones(m), T) - a0
-    A, B = change * u, change * f0 - delta * slope
+    A, B = change * v, change * f0 - delta * slope
+    by_f, by_theta = a0 * v, delta * slope
     random = np.sqrt(n) * np.array([A @ zeta, B @ zeta])
-    fixed = [(A + B) @ (A + B) / 2, B @ (a0 * u + delta * slope), A @ (delta * slope), A @ (a0 * u)]
+    fixed = [(A + B) @ (A + B) / 2, B @ (by_f + by_theta), A @ by_theta, A @ by_f]
     return np.concatenate([random, -n * np.array(fixed)])
 
 
 terms, defined = [], []
 for shift, zeta in zip(delta, noise, strict=False):
-    u = rng.standard_normal(m) * f0
-    local = np.sqrt(n) * shift, np.sqrt(n) * u
+    v = rng.standard_normal(m) * f0
+    local = np.sqrt(n) * shift, np.sqrt(n) * v
     defined.append(log_ratio(*local, n, zeta) - expansion(*local, zeta))
-    terms.append(six_terms(shift, u, zeta[1]))
+    terms.append(six_terms(shift, v, zeta[1]))
 terms = np.array(terms)
 
 # %% tags=["hide-input"]
@@ -493,8 +500,8 @@ for check, claim, count in [
 #
 # The proof needs $R_n/(1 + n\delta^2)$ to vanish *uniformly* over a neighbourhood of radius
 # $\varepsilon_n$. Random points would miss the worst case, but we can find it. For a given
-# $\delta$, every term but the third is linear or diagonally quadratic in $u$, so its supremum over
-# $\|u\| \le \varepsilon_n$ has a closed form. For the third we use the triangle inequality.
+# $\delta$, every term but the third is linear or diagonally quadratic in $v$, so its supremum over
+# $\|v\| \le \varepsilon_n$ has a closed form. For the third we use the triangle inequality.
 #
 # We take $\varepsilon_n = n^{-r}$ and $|\delta| \le \varepsilon_n\theta_0$, and measure $\delta$ in
 # units of $\theta_0$ in the denominator too. This changes only constants, and frees the result from
@@ -523,7 +530,9 @@ def suprema(n, r):
 
 r = hb.SeriesPrior(alpha).rate_exponent(beta)
 far_n = np.logspace(2, 20, 19)
-envelopes = {rate: np.array([suprema(step, rate) for step in far_n]) for rate in (r, 1 / 4, 1 / 5)}
+envelopes = {}
+for rate in (r, 1 / 4, 1 / 5):
+    envelopes[rate] = np.array([suprema(step, rate) for step in far_n])
 
 # %% tags=["hide-input"]
 fig, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.4))
@@ -545,26 +554,24 @@ show(
     "fig-remainder",
     f"Left: the six terms at their worst, for the exponent $r$ = {r:.3g} that α = {number(alpha)} "
     f"and β = {number(beta)} give. Right: their sum, for three exponents.",
-    "Six curves against n on log-log axes, and three sums, which fall only if r is above a quarter.",
+    "Six curves against n, and three sums, which vanish only if r is above a quarter.",
 )
 
 at, sixth = between(far_n), exponent(envelopes[r][:, 5], far_n)
 claim = r"Exponent of $n$ in the sixth term, against $\frac12 - 2r$"
 checks.asymptotic(claim, "§5.2", 0.5 - 2 * r, sixth, tolerance=0.01, at=at)
-claim = "Exponent of $n$ in the whole remainder"
+claim = "Exponent of $n$ in the sum of the six suprema"
 whole = {rate: exponent(sizes.sum(axis=1), far_n) for rate, sizes in envelopes.items()}
 checks.asymptotic(claim, "§5.2", "below 0", whole[r], holds=whole[r] < -1e-3, at=at)
 checks.control(f"{claim}, at $r = 1/5$", "§5.2", "below 0", whole[0.2], holds=whole[0.2] < -1e-3)
 
+# %% [markdown]
+# Five of the terms are in the end no larger than a multiple of $\varepsilon_n$. The sixth,
+# $n\langle A, Kv\rangle$, is quadratic in the error of $f$ and of order
+# $\sqrt n\,\varepsilon_n^2$. It vanishes exactly when $n\varepsilon_n^4 \to 0$, and that is where
+# the [zone](#sec-zone) comes from.
+
 # %% tags=["remove-input"]
-say(
-    r"""
-    Five of the terms are in the end no larger than a multiple of $\varepsilon_n$. The sixth,
-    $n\langle A, Ku\rangle$, is quadratic in the error of $f$ and of order
-    $\sqrt n\,\varepsilon_n^2$. It vanishes exactly when $n\varepsilon_n^4 \to 0$, and that is
-    where the [zone](#sec-zone) comes from.
-    """
-)
 say(
     f"Here $r$ = {r:.3g}, "
     + (
@@ -587,10 +594,11 @@ say(
 # We measure the distances for the series prior, under which $f$ is normal given $\theta$ and the
 # data, mode by mode. As in [Priors](#sec-concentration), we keep many more modes than the data
 # resolve, or we would be measuring a parametric problem. The paper leaves the multiple open, and we
-# take $4\varepsilon_n$.
+# take $4\varepsilon_n$. We do not test draws for membership of the sieve, but compute below the
+# bound (14) from which the paper deduces it.
 
 # %%
-series, modes = hb.SeriesPrior(alpha), k.size
+series, modes = hb.SeriesPrior(alpha), max(rate_modes, 2 * m)
 long_f0, variances = hb.power_law(beta, modes), series.variances(modes)
 long_slope = hb.evolve_derivative(theta, long_f0, T)
 rate_n = min((modes / 6) ** (1 + 2 * alpha), n_max) * np.logspace(-4, 0, 5)
@@ -599,19 +607,19 @@ epsilon = np.array([hb.contraction_rate(long_f0, series, step) for step in rate_
 
 def distances(data, theta_draws):
     """The L-distance from the truth of each θ, paired with a draw of f given that θ."""
-    a = np.exp(-np.outer(theta_draws, decay_rate))
+    a = np.exp(-np.outer(theta_draws, decay_rate[:modes]))
     precision = data.n * (1 + a**2) + 1 / variances
     mean = data.n * (data.x1 + a * data.x2) / precision
-    u = mean + rng.standard_normal(a.shape) / np.sqrt(precision) - long_f0
-    return np.sqrt(np.sum(u**2 + (np.outer(theta_draws - theta, long_slope) + a_true * u) ** 2, 1))
+    v = mean + rng.standard_normal(a.shape) / np.sqrt(precision) - long_f0
+    second = np.outer(theta_draws - theta, long_slope) + a_true[:modes] * v
+    return np.sqrt(np.sum(v**2 + second**2, axis=1))
 
 
-data_sets, draws = 20, 20
+data_sets, draws = 20, int(np.clip(replicates // 100, 10, 100))
 joint, known = np.empty((2, rate_n.size, data_sets, draws))
 for i, j in np.ndindex(rate_n.size, data_sets):
     data = hb.simulate(theta, long_f0, rate_n[i], T, rng=rng)
-    with warnings.catch_warnings(category=hb.BoundsWarning, action="ignore"):  # Θ is given
-        post = hb.posterior(data, series, bounds=bounds)
+    post = hb.posterior(data, series, bounds=bounds)
     joint[i, j] = distances(data, post.rvs(draws, rng=rng))
     known[i, j] = distances(data, np.full(draws, theta))
 
@@ -646,7 +654,7 @@ def log_mass(radius):
 near_truth = -np.array([log_mass(2 * radius) for radius in epsilon])
 
 # The ellipsoid's semi-axes, over ε. Only those above 1 need covering.
-semi_axes = M * np.sqrt(np.outer(rate_n, series.variances(100 * modes)))
+semi_axes = M * np.sqrt(np.outer(rate_n, series.variances(10**5)))
 entropy = np.sum(np.log(3 * semi_axes) * (semi_axes > 1), axis=1)
 
 centred = np.array([smallball.log_gaussian_ball(variances, radius) for radius in epsilon])
@@ -674,9 +682,9 @@ for ax in (left, right):
 show(
     fig,
     "fig-contraction",
-    f"Left: the radius that holds 95% of the posterior draws from {data_sets} data sets, with θ "
-    r"unknown (10) and known (11). Right: the exponents in (12) to (14), over $n\varepsilon_n^2$. "
-    "The first two must stay bounded, and the third must stay above 65.",
+    f"Left: the radius that holds 95% of {draws * data_sets:,} posterior draws from {data_sets} "
+    "data sets, with θ unknown (10) and known (11). Right: the exponents in (12) to (14), over "
+    r"$n\varepsilon_n^2$. The first two must stay bounded, and the third must stay above 65.",
     "Posterior radii against n beside the contraction rate, and three ratios against n.",
 )
 
@@ -693,7 +701,7 @@ checks.control(claim, "(10)", 1, mass.mean(), error=standard_error(mass), tolera
 
 claim = r"Largest $-\log$ prior mass within $2\varepsilon_n$, over $n\varepsilon_n^2$"
 checks.must(claim, "(12)", 1, (near_truth / budget).max(), relation="<=")
-claim = r"The same within $\varepsilon_n$, with a bound too small to hold"
+claim = r"$-\log$ prior mass within $\varepsilon_n$, over $n\varepsilon_n^2$, held to ¼"
 checks.control(claim, "(12)", 0.25, -log_mass(epsilon[-1]) / budget[-1], relation="<=")
 checks.asymptotic(
     r"Exponent of $n$ in the entropy bound, against that in $n\varepsilon_n^2$",
@@ -706,6 +714,16 @@ checks.asymptotic(
 )
 claim = r"Least $-\log$ of the bound on the mass outside the sieve, over $n\varepsilon_n^2$"
 checks.must(claim, "(14)", 65, (outside / budget).min(), relation=">=")
+
+# %% tags=["remove-input"]
+multiple = np.quantile(joint, 0.95, axis=(1, 2)) / epsilon
+say(
+    rf"""
+    Over these four decades of $n$, the rate $\varepsilon_n$ falls by a factor of
+    {number(epsilon[0] / epsilon[-1], 2)}, and the posterior's radius stays between
+    {number(multiple.min(), 2)} and {number(multiple.max(), 2)} times $\varepsilon_n$.
+    """
+)
 
 # %% [markdown]
 # ## The theorem itself
@@ -776,10 +794,6 @@ table(
             "α": regularity,
             "in the zone": {name: f(n_max).in_zone(beta) for name, f in families.items()},
             **{label: final[column].astype(float) for column, (label, _) in measures.items()},
-            "exponent of $n$ in the distance": {
-                name: round(exponent(result["tv"].to_numpy(), ladder), 2)
-                for name, result in studies.items()
-            },
         }
     ),
     digits=3,
@@ -789,9 +803,11 @@ worst = min(studies, key=lambda name: studies[name]["coverage"].min())
 dip = studies[worst].loc[studies[worst]["coverage"].idxmin()]
 say(
     f"""
-    The table is for $n$ = {number(n_max)}, where {close} of the 5 families
-    {"is" if close == 1 else "are"} within 0.02 of the limit. The lowest coverage anywhere in the
-    figure is {dip["coverage"]:.3f}, for {worst} at $n$ = {number(dip["n"])}.
+    The table is for $n$ = {number(n_max)}, where the distance is at most 0.02 for
+    {"all" if close == 5 else close or "none"} of the five families. The lowest coverage anywhere in
+    the figure is {dip["coverage"]:.3f}, for {worst} at $n$ = {number(dip["n"])}. The zone is that
+    of the truth's Sobolev smoothness, which is [only a guide](#erratum-smoothness) for priors other
+    than the series.
     """
 )
 if max(result["efficiency"].max() for result in studies.values()) > 1.1:
@@ -805,23 +821,26 @@ if max(result["efficiency"].max() for result in studies.values()) > 1.1:
 # %% [markdown]
 # One doubt remains. With $m$ fixed and $n$ growing, the data in the end resolve every observed
 # mode. The problem is then parametric, and a normal limit would be no surprise. So we repeat the
-# largest $n$ with eight times as many modes.
+# largest $n$ with the longer model of the last section, on fewer data sets.
 
 # %%
-more_f0 = hb.power_law(beta, 8 * m)
-more = hb.study(
-    theta, more_f0, families.values(), n_max, replicates=max(replicates // 10, 200), **settings
-)
+fewer = max(replicates // 10, 200)
+longer = hb.study(theta, long_f0, families.values(), n_max, replicates=fewer, **settings)
 
 # %% tags=["remove-input"]
-moved = np.abs(more["tv"].to_numpy() - final["tv"].to_numpy(float))
+longer.index = final.index
+table(
+    {f"distance, $m$ = {m}": final["tv"].astype(float), f"$m$ = {modes:,}": longer["tv"]}, digits=2
+)
+changed = final.index[(longer["tv"] <= 0.02) != (final["tv"] <= 0.02)]
+resolved = n_max ** (1 / (1 + 2 * alpha))
 say(
-    f"With {8 * m:,} modes in place of {m}, the distance changes by at most "
-    f"{number(moved.max(), 1)} ({final.index[moved.argmax()]}). "
+    rf"At this $n$ the data resolve about $n^{{1/(1+2\alpha)}}$ = {number(resolved, 2)} modes, "
+    + ("so the longer model has some to spare. " if resolved < modes else "more than even these. ")
     + (
-        "So the table does not owe its values to the small number of modes."
-        if moved.max() < 0.01
-        else "So at these settings the table depends on $m$, and describes the model with that $m$."
+        f"The verdict on the distance depends on $m$ for: {', '.join(changed)}."
+        if changed.size
+        else "No distance crosses our tolerance of 0.02 when the modes are added."
     )
 )
 
@@ -871,8 +890,8 @@ counts = {
 say(
     f"""
     All {counts["held"]} identities and inequalities hold, with Lemma 5.1 corrected, and all
-    {counts["controls"]} controls fail. Of the {counts["agreed"] + counts["not_reached"]} claims
-    about limits, {counts["agreed"]} agree with what we measured. The {counts["false_as_printed"]}
+    {counts["controls"]} controls fail. What we measured agrees with {counts["agreed"]} of the
+    {counts["agreed"] + counts["not_reached"]} claims about limits. The {counts["false_as_printed"]}
     rows marked false concern the printed constants of Lemma 5.1 (iii) and (iv).
     """
 )
@@ -896,7 +915,8 @@ record(
 #
 # **1.** Use step 2 to find $\Delta$ in terms of the noise, and confirm its variance.
 #
-# :::{dropdown} Solution
+# <details><summary>Solution</summary>
+#
 # The part of the expansion that involves $h$ alone is $hW(1, -\gamma) - \tfrac12 h^2\tilde I$. It
 # peaks at $\Delta = W(1, -\gamma)/\tilde I$. Inserting $\gamma_k = a_k\dot a_k f_{0,k}/(1+a_k^2)$,
 #
@@ -907,25 +927,32 @@ record(
 #
 # The variance of $W(1, -\gamma)$ is $\|1, -\gamma\|_L^2 = \tilde I$, so that of $\Delta$ is
 # $1/\tilde I$.
-# :::
+#
+# </details>
 #
 # **2.** What is the best constant $c$ in $\|\dot K_\theta\| \le c/\theta$? Why does the control
 # for part (i) fail?
 #
-# :::{dropdown} Solution
+# <details><summary>Solution</summary>
+#
 # With $x = \theta\pi^2Tk^2$, the entries of $\theta\dot K_\theta$ have size $xe^{-x}$, which peaks
 # at $x = 1$. So $c = 1/e$, which lies between the control's $\tfrac13$ and the lemma's $\tfrac12$.
-# :::
+#
+# </details>
 #
 # **3.** Rerun the chapter with $\alpha = 3$, outside the zone. Which step of the proof breaks? Does
 # the conclusion break with it?
 #
-# :::{dropdown} Solution
+# <details><summary>Solution</summary>
+#
 # At $\beta = \tfrac32$ the exponent is $r = \tfrac3{14}$, so the sixth term of the remainder grows
 # like $n^{1/14}$. Yet the distance for the series prior still falls. The sixth term is at its worst
 # when the whole error of $f$ lies in the first few modes, whereas a smooth series prior makes its
 # errors in high modes, which $K$ wipes out. [Simulations](simulations.ipynb) follows this up.
-# :::
+#
+# </details>
+#
+# ## Rerun this chapter
 #
 # ```bash
 # papermill book/theorem_checks.ipynb out.ipynb -p alpha 3

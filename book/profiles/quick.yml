@@ -2,6 +2,7 @@
 priors:
   rate_modes: 200
 theorem_checks:
+  rate_modes: 200
   replicates: 400
 simulations:
   iterations: 5000
