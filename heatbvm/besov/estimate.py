@@ -66,18 +66,30 @@ def map_estimate(
     :class:`~heatbvm.ConvergenceWarning`. Supports of up to 4,096 coefficients are solved exactly
     if gradient steps prove slow. Larger ones take more steps as the conditioning worsens.
 
-    :param forward: G on the flattened grid values: a dense or sparse matrix, or a
+    Parameters
+    ----------
+    forward
+        G on the flattened grid values: a dense or sparse matrix, or a
         ``LinearOperator`` with ``matvec`` and ``rmatvec``. With `jacobian`, a function.
-    :param y: the M observed values, in any shape, or n repeats of them along a first axis.
-    :param prior: the prior, whose rate sets the sparsity. See :func:`choose_rate`.
-    :param noise: a standard deviation, M of them, or an M × M covariance matrix.
-    :param jacobian: for a nonlinear G, a function from the flattened u to the derivative there,
+    y
+        The M observed values, in any shape, or n repeats of them along a first axis.
+    prior
+        The prior, whose rate sets the sparsity. See :func:`choose_rate`.
+    noise
+        A standard deviation, M of them, or an M × M covariance matrix.
+    jacobian
+        For a nonlinear G, a function from the flattened u to the derivative there,
         as a matrix or an operator. The result is then the stationary point that descent from
         `start` reaches, which need not be the global mode.
-    :param start: grid values to start from; zero by default.
-    :param tol: the relative duality gap to reach.
-    :param max_iter: the most steps to take.
+    start
+        Grid values to start from; zero by default.
+    tol
+        The relative duality gap to reach.
+    max_iter
+        The most steps to take.
 
+    Examples
+    --------
     >>> fit = map_estimate(np.eye(4), [3.1, 2.9, 1.0, 1.0], BesovPrior(4, rate=20.0), noise=0.1)
     >>> fit.coefficients.round(3), fit.converged
     (array([1.95 , 0.929, 0.   , 0.   ]), True)

@@ -27,12 +27,20 @@ class BesovPrior:
     Methods take a function as its grid values, of shape ``shape`` or flattened, with any leading
     axes for a batch.
 
-    :param shape: the number of grid points, or a pair for an image: powers of two, with at most
+    Parameters
+    ----------
+    shape
+        The number of grid points, or a pair for an image: powers of two, with at most
         2²⁶ points in all.
-    :param s: the smoothness. Draws lie in B^t_1 for every t < s − d.
-    :param rate: the strength of the penalty, in the inverse unit of u.
-    :param wavelet: the name of an orthonormal wavelet of PyWavelets.
+    s
+        The smoothness. Draws lie in B^t_1 for every t < s − d.
+    rate
+        The strength of the penalty, in the inverse unit of u.
+    wavelet
+        The name of an orthonormal wavelet of PyWavelets.
 
+    Examples
+    --------
     >>> prior = BesovPrior(4, s=1.0, rate=2.0)
     >>> prior.analysis([3, 3, 1, 1]).round(12)
     array([2., 1., 0., 0.])

@@ -41,29 +41,37 @@ def solve(lasso: Lasso, start: Array | None, tol: float, max_iter: int) -> tuple
     # The margin is for whoever recomputes the gap, with other rounding errors.
     while least > tol / 2 and steps < max_iter and (point := next(points, None)):
         steps += 1
-        if (gap := point.gap()) <= least or gap > 0.5:
+        if (gap := point.gap()) <= least or least > 0.5:
             best, least = point, gap
     return best, steps
 
 
 def _iterates(lasso: Lasso, point: Iterate, tol: float) -> Iterator[Iterate]:
-    """Try a small working set, then gradient steps for as long as a large one would take."""
-    outgrown: Iterate | None = point
+    """Exact solves suit small supports and gradient steps good conditioning. We know neither in
+    advance, so each method gets about as much work as the other has used in vain."""
+    exact: Iterate | None = point
     if min(lasso.points, lasso.size) <= 512:
-        outgrown = yield from _working_set(lasso, point, MOST_COLUMNS, tol)
+        exact = yield from _working_set(lasso, point, MOST_COLUMNS, tol)
     elif lasso.points <= MOST_SUPPORT:
-        outgrown = yield from _working_set(lasso, point, 256, tol)
-    if outgrown is None:
+        exact = yield from _working_set(lasso, point, 256, tol)
+    if exact is None:
         return
-    for steps, point in enumerate(_accelerated(lasso, outgrown)):
+    outgrown = False
+    for steps, point in enumerate(_accelerated(lasso, exact)):
         yield point
         support = min(np.count_nonzero(point.x), lasso.points)
-        if support <= min(steps, MOST_SUPPORT):
-            break
-    x = point.x.copy()
-    x[np.argsort(np.abs(x))[: x.size - support]] = 0
-    if outgrown := (yield from _working_set(lasso, point._replace(x=x), MOST_COLUMNS, tol)):
-        yield from _accelerated(lasso, outgrown)
+        if outgrown or not (support <= min(steps, MOST_SUPPORT) or steps in (128, 512, 2048, 8192)):
+            continue
+        if point.gap() < tol ** (2 / 3) and steps < 2 * support:  # nearly there
+            continue
+        most = min(2 * steps if steps < 1000 else steps, MOST_COLUMNS)
+        if support <= min(steps, MOST_SUPPORT):  # the gradient steps have found the support
+            exact, most = point._replace(x=point.x.copy()), MOST_COLUMNS
+            exact.x[np.argsort(np.abs(point.x))[: lasso.size - support]] = 0
+        exact = yield from _working_set(lasso, exact, most, tol)
+        if exact is None:
+            return
+        outgrown = most == MOST_COLUMNS
 
 
 class _Columns:
@@ -71,7 +79,8 @@ class _Columns:
 
     def __init__(self, lasso: Lasso, most: int) -> None:
         self.lasso = lasso
-        self.explicit = lasso.dense or lasso.points * min(lasso.size, most) <= 2**25
+        short = lasso.points <= max(MOST_SUPPORT, 2**22 // min(lasso.size, most))
+        self.explicit = lasso.dense or short
         self.rows = lasso.cheap_columns() if self.explicit else np.empty((0, 0))
         self.indices = np.arange(len(self.rows))
 
@@ -92,8 +101,8 @@ class _Columns:
         else:  # a square root of the inner products, with data that give the true gradient
             ridge = 1e-12 * self.rows.diagonal() + 1e-200
             rows = linalg.cholesky(self.rows + np.diag(ridge), lower=True)
-            b = linalg.solve_triangular(rows, point.correlations[self.indices], lower=True)
-            b += point.x[self.indices] @ rows
+            before = linalg.solve_triangular(rows, point.correlations[self.indices], lower=True)
+            b = before + point.x[self.indices] @ rows
         known, correlations = point.x[self.indices], point.correlations[self.indices]
         chosen = known != 0
         # Runners-up save whole solves when those are dear.
@@ -108,8 +117,10 @@ class _Columns:
             chosen[worst] = True
         x = np.zeros(self.lasso.size)
         x[self.indices] = known
-        if not self.explicit:
-            residual = self.lasso.b - self.lasso.apply(x)
+        if not self.explicit:  # x − point.x again, but with the digits that x cannot hold
+            move = np.zeros(self.lasso.size)
+            move[self.indices] = linalg.solve_triangular(rows.T, before - residual)
+            residual = point.dual - self.lasso.apply(move)
         return Iterate(x, residual, self.lasso.adjoint(residual))
 
 

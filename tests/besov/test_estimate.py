@@ -69,11 +69,12 @@ def blur(shape, width):
     return LinearOperator((transfer.size,) * 2, apply, apply, dtype=float)
 
 
-def operator_gap(forward, y, noise, prior, fit):
+def operator_gap(forward, y, noise, prior, fit, dual=None):
     residual = (y - forward @ fit.u.ravel()) / noise
     primal = residual @ residual / 2 + prior.weights @ abs(fit.coefficients)
-    pulled = prior.analysis(forward.T @ (residual / noise)) * prior.size
-    dual = residual / max(1, abs(pulled / prior.weights).max())
+    dual = residual if dual is None else dual
+    pulled = prior.analysis(forward.T @ (dual / noise)) * prior.size
+    dual = dual / max(1, abs(pulled / prior.weights).max())
     return 1 - (dual @ (y / noise) - dual @ dual / 2) / primal
 
 
@@ -144,7 +145,7 @@ def test_a_vanishing_rate_gives_the_linear_programme():
 
 @pytest.mark.parametrize(
     ("shape", "width", "rate", "least"),
-    [((32, 128), 1.0, 300, 1000), ((1024,), 4.0, 0.03, 300), ((8192,), 100.0, 1.0, 30)],
+    [((32, 128), 1.0, 300, 1000), ((1024,), 4.0, 0.03, 300), ((8192,), 100.0, 0.1, 30)],
 )
 def test_large_ill_conditioned_supports_are_certified(shape, width, rate, least):
     forward, prior = blur(shape, width), BesovPrior(shape, rate=rate, wavelet="db2")
@@ -152,6 +153,17 @@ def test_large_ill_conditioned_supports_are_certified(shape, width, rate, least)
     fit = map_estimate(forward, y, prior, noise)
     assert np.count_nonzero(fit.coefficients) > least
     assert operator_gap(forward, y, noise, prior, fit) <= 1e-8
+
+
+@pytest.mark.parametrize("size", [2**13, 2**18])
+def test_a_small_support_is_found_where_gradient_steps_stay_dense(size):
+    # Integration, observed at every point. The larger grid keeps inner products, not columns.
+    forward = LinearOperator((size, size), np.cumsum, lambda r: r[::-1].cumsum()[::-1], dtype=float)
+    y, noise = observe(forward, np.random.default_rng(0), 0.001)
+    prior = BesovPrior(size, rate=size / 20)
+    fit = map_estimate(forward, y, prior, noise, max_iter=600)
+    assert fit.converged
+    assert operator_gap(forward, y, noise, prior, fit, fit.dual * noise) <= 1e-8
 
 
 def test_an_operator_is_applied_far_fewer_times_than_it_has_rows():
