@@ -10,3 +10,8 @@ simulations:
   resolution: 2
 measured_data:
   replicates: 5
+besov_map:
+  size: 256
+  side: 32
+  resolution: 4
+  draws: 4000

@@ -9,6 +9,8 @@ far:
 # Where a nearby number will not do: the value to change `to`, and the settings `given` in both
 # runs. A value that is wrong for the file shows its effect by the message with which it `stops`.
 changes:
+  besov_map:
+    wavelet: {to: db2}
   measured_data:
     data: {to: copy.csv, given: &long {data: long.csv, position: x, value: u}}
     time: {to: [slow], given: *long}
