@@ -41,11 +41,11 @@ class MapEstimate:
     local: bool
 
     def __repr__(self) -> str:
-        kind = "stationary, perhaps only a local mode" if self.local else "global minimum"
+        kind = "stationary, maybe local" if self.local else "global minimum"
         return (
             f"MapEstimate({kind if self.converged else 'NOT CONVERGED'}, "
             f"objective={self.objective:.10g}, gap={self.gap:.1e}, "
-            f"{np.count_nonzero(self.coefficients)} of {self.u.size} coefficients non-zero)"
+            f"non-zero={np.count_nonzero(self.coefficients)} of {self.u.size})"
         )
 
 
