@@ -80,11 +80,12 @@ def portrait(prior, name, title, alt):
     show(fig, f"fig-prior-{name}", caption, alt)
 
 
-def panels(xlabel, ylabel, height=4.4):
-    """A figure with a titled panel for each prior, on shared axes."""
-    fig, axes = plt.subplots(2, 3, figsize=(plots.WIDTH, height), sharex=True, sharey=True)
+def panels(xlabel, ylabel, share=True):
+    """A figure with a titled panel for each prior."""
+    fig, axes = plt.subplots(2, 3, figsize=(plots.WIDTH, 4.4), sharex=share, sharey=share)
     for ax, name in zip(axes.flat, priors, strict=True):
         ax.set_title(name)
+        ax.tick_params(which="minor", labelbottom=False)
     fig.supxlabel(xlabel)
     fig.supylabel(ylabel)
     return fig, dict(zip(priors, axes.flat, strict=True))
@@ -374,7 +375,7 @@ show(
 # %%
 long_f0, series = hb.power_law(beta, rate_modes), priors["series"]
 epsilon_n = hb.contraction_rate(long_f0, series, n)
-radii = epsilon_n * np.geomspace(1 / 5, 5, 31)
+radii = epsilon_n * np.geomspace(0.1, 10, 41)
 terms = [hb.concentration_function(long_f0, series, radius) for radius in radii]
 
 # %% tags=["hide-input"]
@@ -389,6 +390,7 @@ ax.loglog(radii, n * radii**2, color=plots.DATA, label=r"$n\varepsilon^2$")
 budget = n * epsilon_n**2
 ax.plot(epsilon_n, budget, "o", color=plots.TRUTH, label=r"$\varepsilon_n$")
 ax.set(xlabel=r"radius $\varepsilon$", ylabel="price", ylim=(budget / 100, budget * 100))
+ax.tick_params(which="minor", labelbottom=False)
 legend_above(fig, ax)
 show(
     fig,
@@ -460,7 +462,7 @@ table(rates, digits=3)
 moved = (rates["measured"] - rates["half the modes"]).abs().max()
 excess = (rates["measured"] - rates["paper's $r$"]).dropna()
 sentences = [
-    f"Halving the modes moves no slope by more than {number(moved, 1)}, "
+    f"The most that halving the modes moves a slope is {number(moved, 2)}, "
     + (
         "so the truncation does not drive them."
         if moved < 0.02
@@ -469,8 +471,8 @@ sentences = [
 ]
 for chosen, verb in [
     (excess.abs() <= 0.03, "The measured exponent is within 0.03 of $r$"),
-    (excess > 0.03, "The rate is more than 0.03 steeper than the paper's"),
-    (excess < -0.03, "The slope falls more than 0.03 short of $r$"),
+    (excess > 0.03, "The exponent exceeds $r$ by more than 0.03"),
+    (excess < -0.03, "The exponent falls more than 0.03 short of $r$"),
 ]:
     if chosen.any():
         sentences.append(f"{verb} for {listed(excess.index[chosen])}".rstrip(".") + ".")
@@ -493,7 +495,8 @@ say(" ".join(sentences))
 # $\|\gamma\|_{\mathbb H}^2$ as $\varepsilon \to 0$, and the condition costs nothing in the limit.
 #
 # Sweeping the multiplier $\tau$ traces the whole curve. We stop it before it reaches the
-# eigenvalues that the truncation or rounding would spoil.
+# eigenvalues that the truncation or rounding would spoil. To judge whether a curve has levelled
+# off, we ask what share of the final price went on the last step, a threefold gain in accuracy.
 
 # %%
 gamma = hb.least_favourable_direction(theta, long_f0, T)
@@ -536,13 +539,13 @@ for name, ((distance, price), _) in prices.items():
     growth[name] = {
         "closest relative distance": distance[-1],
         r"$\Vert h\Vert_{\mathbb H}^2$ there": price[-1],
-        "growth over the last factor 3, %": round(100 * (price[-1] / earlier - 1), 2),
+        "share of the last step, %": round(100 * (1 - earlier / price[-1]), 2),
     }
 growth = pd.DataFrame(growth).T
 table(growth, digits=3)
 level = growth.index[growth.iloc[:, -1] < 1]
 say(
-    rf"For {listed(level)}, the price of $\gamma$ has all but stopped growing: by under 1%."
+    rf"For {listed(level)}, the price of $\gamma$ has levelled off: the last step adds under 1%."
     if len(level)
     else r"Here the price of $\gamma$ still grows by 1% or more under every prior."
 )
@@ -713,21 +716,26 @@ limit = hb.normal_limit(data, theta, f0)
 posteriors = {name: hb.posterior(data, p, bounds=bounds) for name, p in priors.items()}
 
 # %% tags=["hide-input"]
-ends = [post.interval(0.9995) for post in posteriors.values()] + [limit.interval(0.9995)]
-values = np.linspace(max(np.min(ends), theta / 10), min(np.max(ends), theta * 10), 600)
-fig, axes = panels(r"relative error $(\theta - \theta_0)/\theta_0$, in %", "density")
-percent = 100 * (values / theta - 1)
+ends = {name: post.interval(0.9995) for name, post in posteriors.items()}
+everything = np.clip([*ends.values(), limit.interval(0.9995)], *bounds)
+together = bool(np.ptp(everything) < 20 * max(np.ptp(pair) for pair in everything))
+fig, axes = panels(r"relative error $(\theta - \theta_0)/\theta_0$, in %", "density", together)
 for name, ax in axes.items():
-    density = posteriors[name].pdf(values) * theta / 100
+    window = everything if together else ends[name]
+    values = np.linspace(np.min(window), np.max(window), 1000)
+    percent, density = 100 * (values / theta - 1), posteriors[name].pdf(values) * theta / 100
     ax.plot(percent, density, color=plots.POSTERIOR, label="posterior")
     ax.plot(percent, limit.pdf(values) * theta / 100, "--", color=plots.LIMIT, label="normal limit")
     ax.axvline(0, color=plots.TRUTH, lw=1, label="truth")
-    ax.locator_params(axis="x", nbins=3)
+    if not together:
+        ax.set_xlim(percent[0], percent[-1])
+    ax.locator_params(axis="x", nbins=3 if together else 2)
 legend_above(fig, ax)
 show(
     fig,
     "fig-prior-posteriors",
-    f"The posterior of θ under each prior, from one simulated data set with $n$ = {number(n)}.",
+    f"The posterior of θ under each prior, from one simulated data set with $n$ = {number(n)}."
+    + ("" if together else " They lie so far apart that each panel has its own axes."),
     "Six posterior densities, each beside the same dashed normal curve and a line at the truth.",
 )
 
@@ -737,13 +745,13 @@ summary = pd.DataFrame(
             "mean": post.mean(),
             "sd": post.std(),
             "shift": round((post.mean() - limit.mean()) / limit.std(), 3),
-            "distance": round(hb.total_variation(post, limit), 3),
+            "distance": hb.total_variation(post, limit),
             "error in $f$": np.linalg.norm(post.f.mean() - f0),
         }
         for name, post in posteriors.items()
     }
 ).T
-table(summary)
+table(summary.round({"distance": 3}))
 
 # %% tags=["remove-input"]
 distance = summary["distance"]
@@ -753,7 +761,7 @@ if distance.max() < 0.05:
 elif distance.min() < 0.05:
     verdict = "So at this $n$ some priors have been forgotten, and others have not."
 else:
-    verdict = "At this $n$ none of the six posteriors is close to the limit."
+    verdict = "At this $n$ none of the six posteriors is within 0.05 of the limit."
 say(
     f"""
     The *shift* is from the limit's centre to the posterior mean, in standard deviations of the
@@ -763,7 +771,8 @@ say(
 )
 low_ends, high_ends = np.array([post.interval(0.95) for post in posteriors.values()]).T
 if (cut := summary.index[(low_ends < theta / 7) | (high_ends > theta * 7)]).size:
-    say(f"For {listed(cut)}, the posterior reaches an end of the range of θ, which shapes it.")
+    which = "every prior" if cut.size == len(priors) else listed(cut)
+    say(f"For {which}, the posterior reaches an end of the range of θ, which shapes it.")
 
 # %% [markdown]
 # The zone speaks only of exponents. At a finite $n$, amplitude counts too: a prior whose

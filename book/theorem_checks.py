@@ -231,6 +231,9 @@ checks.control(
 )
 
 # %% [markdown]
+# The remainder loses a digit for every factor of 100 in $n$. The control's levels off, so the
+# check can tell the right derivative from a wrong one.
+#
 # ### The least favourable direction
 #
 # Along the path $(1, g)$, the information about $\theta$ is $\|1, g\|_L^2$. The paper says that it
@@ -265,6 +268,7 @@ for index, detour in enumerate(gs[:12] * np.linspace(0.15, 0.9, 12)[:, None]):
 ax.plot(multiples, squared_norm(1, path), color=plots.PREDICTION, label=r"$g = -c\gamma$")
 ax.axhline(information, color=plots.LIMIT, ls="--", label=r"$\tilde I$")
 ax.set(xlabel="multiple $c$", ylabel=r"information $\|1, g\|_L^2$")
+ax.ticklabel_format(useOffset=False)
 fig.legend(loc="outside upper center", ncols=3)
 show(
     fig,
@@ -379,6 +383,8 @@ claim = r"Largest ratio in (i), with $3\theta$ for $2\theta$"
 checks.control(claim, "Lemma 5.1 (i)", 1, tighter, **at_most_one)
 
 # %% [markdown]
+# Parts (i), (ii) and (v) hold as printed. The other two need a closer look.
+#
 # (erratum-lemma-iii)=
 # ### Part (iii) needs the smaller diffusivity
 #
@@ -798,13 +804,13 @@ table(
     ),
     digits=3,
 )
-close = int((final["tv"] <= 0.02).sum())
+close = ["none", "one", "two", "three", "four", "each"][(final["tv"] <= 0.02).sum()]
 worst = min(studies, key=lambda name: studies[name]["coverage"].min())
 dip = studies[worst].loc[studies[worst]["coverage"].idxmin()]
 say(
     f"""
     The table is for $n$ = {number(n_max)}, where the distance is at most 0.02 for
-    {"all" if close == 5 else close or "none"} of the five families. The lowest coverage anywhere in
+    {close} of the five families. The lowest coverage anywhere in
     the figure is {dip["coverage"]:.3f}, for {worst} at $n$ = {number(dip["n"])}. The zone is that
     of the truth's Sobolev smoothness, which is [only a guide](#erratum-smoothness) for priors other
     than the series.
