@@ -15,7 +15,3 @@ besov_map:
   side: 32
   resolution: 4
   draws: 4000
-besov_map:
-  side: 32
-  resolution: 3
-  draws: 2000
