@@ -234,12 +234,12 @@ say(
     On this data set the Besov MAP has {ratios["rms error"]["aligned edges"]} times the Gaussian
     root-mean-square (rms) error when the edges are aligned. When they are not, it has
     {ratios["rms error"]["any edges"]} times the rms error and
-    {ratios["mean absolute error"]["any edges"]} times the mean absolute error: a sharp edge that is
-    slightly out of place makes a large error on a short stretch, and squaring punishes that.
+    {ratios["mean absolute error"]["any edges"]} times the mean absolute error. Of the two measures,
+    the first is harder on a sharp edge that is slightly out of place.
 
     From the later profile alone the rms ratio is {ratios["rms error"]["later profile only"]}.
     There, {np.sum(cooling.diagonal() > noise)} of the {m} modes could rise above the noise even at
-    amplitude 1. The sines barely see the ends of the rod, where the Gaussian estimate is zero by
+    amplitude 1. Slow sines barely see the ends of the rod, where the Gaussian estimate is zero by
     construction and a periodic prior is free. A sharp estimate is no evidence that its edges are
     real.
     """
@@ -492,7 +492,7 @@ checks.control("None beats a shifted one", "Proposition 2.7", 1, 1 / found.min()
 
 # %%
 large = besov.BesovPrior(2**14, s=s, wavelet=wavelet)
-radii = np.logspace(0, -3, 5)
+radii = [0.1, 0.03, 0.01, 0.003, 0.001]
 shifts = {q: large.synthesis(np.arange(1.0, 2**14 + 1) ** -q / large.weights) for q in (2, 1)}
 curves = {q: [besov.ball_ratio(large, r, shift) for r in radii] for q, shift in shifts.items()}
 limit = np.exp(-large.norm(shifts[2]))

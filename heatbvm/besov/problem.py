@@ -183,4 +183,4 @@ def relative_gap(x: Array, residual: Array, dual: Array, correlations: Array) ->
     shrink = 1 / max(1.0, correlations.max(), -correlations.min())
     penalty, miss = np.abs(x).sum(), residual - shrink * dual
     gap = miss @ miss / 2 + penalty - shrink * (x @ correlations)
-    return float(gap / (residual @ residual / 2 + penalty)) if gap > 0 else 0.0
+    return 0.0 if gap <= 0 else float(gap / (residual @ residual / 2 + penalty))

@@ -36,7 +36,9 @@ def solve(lasso: Lasso, start: Array | None, tol: float, max_iter: int) -> tuple
             x, residual = warm, misses
     best = Iterate(x, residual, lasso.adjoint(residual))
     least, steps, points = best.gap(), 0, _iterates(lasso, best, tol)
-    if not x.any() and np.abs(best.correlations).max() > 1 + 1e-12:
+    if (pull := np.abs(best.correlations).max()) > 1e100:
+        raise ValueError(f"rate is {pull:.0e} times too small to matter; see critical_rate")
+    if pull > 1 + 1e-12 and not x.any():
         least = 1.0  # just below the critical rate, zero is within tol but is not the answer
     # The margin is for whoever recomputes the gap, with other rounding errors.
     while least > tol / 2 and steps < max_iter and (point := next(points, None)):

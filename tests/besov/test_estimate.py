@@ -292,6 +292,7 @@ def test_a_wrong_adjoint_is_refused(problem, fault):
         ({"noise": np.tri(12)}, "symmetric"),
         ({"noise": 1e-200}, "overflow"),
         ({"prior": 32}, "BesovPrior"),
+        ({"prior": BesovPrior(32, rate=1e-250)}, "rate is .* too small"),
         ({"start": np.ones(5)}, "start"),
         ({"tol": 0}, "tol"),
     ],
