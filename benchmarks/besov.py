@@ -76,11 +76,12 @@ def by_heatbvm(forward, y, noise, shape, rate=RATE):
     return map_estimate(forward, y, BesovPrior(shape, rate=rate), noise).coefficients
 
 
-def gap(apply, adjoint, b, weights, coefficients):
-    """The relative duality gap, with the shrunken residual as the dual point."""
+def gap(apply, adjoint, b, weights, coefficients, dual=None):
+    """The relative duality gap, by default with the shrunken residual as the dual point."""
     residual = b - apply(coefficients)
     primal = residual @ residual / 2 + weights @ np.abs(coefficients)
-    dual = residual / max(1, np.abs(adjoint(residual) / weights).max())
+    dual = residual if dual is None else dual
+    dual = dual / max(1, np.abs(adjoint(dual) / weights).max())
     return (primal - dual @ b + dual @ dual / 2) / primal
 
 
@@ -99,13 +100,15 @@ def against_celer(name, forward, y, noise):
     apply, adjoint, weights = whitened(forward, noise, size)
     measure = partial(gap, apply, adjoint, y / noise, RATE * weights)
     ours = partial(by_heatbvm, forward, y, noise, size)
-    # celer's time is erratic in its tolerance, so it gets the fastest of the loosest that pass.
+    # celer need not prove its accuracy: it borrows our dual point. Its time is erratic in its
+    # tolerance, so it gets the fastest of the three loosest that pass.
+    dual = y / noise - apply(ours())
     passing = []
-    for tol in 10.0 ** -np.arange(8, 15):
+    for tol in 10.0 ** -np.arange(5, 15):
         start = time.perf_counter()
         found = by_celer(forward, y, noise, tol)
         seconds = time.perf_counter() - start
-        if (reached := measure(found)) <= 1e-8:
+        if (reached := measure(found, dual)) <= 1e-8:
             if seconds < 0.2:
                 seconds = best_time(partial(by_celer, forward, y, noise, tol), 0.2)
             passing.append((seconds, reached))

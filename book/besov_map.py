@@ -148,6 +148,7 @@ fit
 # twice. *From the data*, the Gaussian side picks among series and Matérn priors of many
 # regularities and scales by marginal likelihood, and `choose_rate` weighs the misfit against the
 # number of non-zero coefficients. *In hindsight*, each side picks the candidate nearest the truth.
+# The Besov side tunes only its rate: $s$ and the wavelet stay fixed.
 #
 # We add an easier problem and a harder one. In the first, each edge moves to the nearest sixteenth
 # of the rod, where the coarse Haar wavelets jump. In the second, only the later profile is seen.
