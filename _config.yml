@@ -19,7 +19,6 @@ sphinx:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
     - sphinx-mathjax-offline
-    - sphinx_proof
     - sphinxcontrib.bibtex
   local_extensions:
     chapters: book/_ext

@@ -15,14 +15,14 @@
 # accurate depends on where the edges fall, and on how much the data can see.
 #
 # But a posterior on functions has no density to maximise, so what is its mode? The Besov paper
-# {cite:p}`agapiou2018` answers with the mass of small balls, and proves that the modes are exactly
+#
+# <cite data-cite="agapiou2018">(Agapiou et al., 2018)</cite>
+# answers with the mass of small balls, and proves that the modes are exactly
 # the minimisers of a penalised least-squares functional. This appendix shows the estimate at work,
 # then checks each step of that answer. All data are simulated.
 #
-# :::{note}
-# The text of the Besov paper that we worked from lacked its displayed formulas and the statements
-# of its theorems. What follows is restated from its prose and the standard definitions, not quoted.
-# :::
+# > The text of the Besov paper that we worked from lacked its displayed formulas and the statements
+# > of its theorems. What follows is restated from its prose and the standard definitions, not quoted.
 
 # %% tags=["parameters"]
 theta: float = 0.01  # the true diffusivity θ₀
@@ -72,7 +72,7 @@ rng = np.random.default_rng(seed)
 checks = Checks()
 
 # %% [markdown]
-# (sec-besov-prior)=
+# <a id="sec-besov-prior"></a>
 # ## The prior and the estimate
 #
 # Take an orthonormal basis of periodic wavelets $\psi_1, \psi_2, \dots$ in $d$ dimensions, ordered
@@ -81,7 +81,7 @@ checks = Checks()
 #
 # $$
 # \|u\|_{B^s_p}^p = \sum_\ell \ell^{\,p(s/d + 1/2) - 1}\, |u_\ell|^p
-# $$ (eq-besov-norm)
+# $$
 #
 # is finite. For $p = 2$ it is a Sobolev space. For $s = p = 1$ the norm behaves much like total
 # variation, which charges no more for a jump than for a ramp of the same height.
@@ -90,7 +90,7 @@ checks = Checks()
 #
 # $$
 # u_\ell = \xi_\ell / \alpha_\ell, \qquad \alpha_\ell = \rho\, \ell^{\,s/d - 1/2},
-# $$ (eq-besov-prior)
+# $$
 #
 # where each $\xi_\ell$ has the density $\tfrac12 e^{-|x|}$. We call $\rho$ the *rate*; the paper
 # has $\rho = 1$. The weights $\alpha_\ell$ have nothing to do with the regularity $\alpha$ of the
@@ -106,7 +106,7 @@ checks = Checks()
 #
 # The corner of $|u_\ell|$ at zero sets most coefficients of the minimiser exactly to zero.
 #
-# (sec-blocky-rod)=
+# <a id="sec-blocky-rod"></a>
 # ## A rod heated in blocks
 #
 # We observe [the two profiles](model.ipynb) of a rod with three blocks, whose edges lie on no grid
@@ -252,7 +252,7 @@ record(
 )
 
 # %% [markdown]
-# (sec-besov-rate)=
+# <a id="sec-besov-rate"></a>
 # ### The rate
 #
 # At `critical_rate` and above, the MAP is zero. As the rate falls, coefficients enter: first the
@@ -289,7 +289,7 @@ slider(
 )
 
 # %% [markdown]
-# (sec-besov-grid)=
+# <a id="sec-besov-grid"></a>
 # ### Refining the grid
 #
 # Why not put the prior on the total variation itself, with independent Laplace jumps from cell to
@@ -343,14 +343,14 @@ table(
 # With Haar wavelets the grids are nested. Once one of them holds the whole support of the limit,
 # refining it changes nothing.
 #
-# (sec-besov-checks)=
+# <a id="sec-besov-checks"></a>
 # ## The prior, checked
 #
 # The checks from here on use small problems of their own, with $d = 1$ and $\rho = 1$ unless we say
 # otherwise. A Monte Carlo check allows four standard errors, and each kind of check has a control,
 # a false claim that it must reject.
 #
-# **The norm.** With $s = 0$ and $p = 2$, {eq}`eq-besov-norm` must be the root mean square of the
+# **The norm.** With $s = 0$ and $p = 2$, the norm must be the root mean square of the
 # grid values, on any grid.
 
 # %%
@@ -398,7 +398,7 @@ checks.control("The same at twice the rate", "§3", moment, **average(np.exp(0.1
 #
 # $$
 # R_h(u) = \exp \sum_\ell \alpha_\ell \big(|u_\ell| - |u_\ell - h_\ell|\big)
-# $$ (eq-besov-shift)
+# $$
 #
 # with respect to the original. Weighting by $R_h$ must therefore keep the total mass, and move the
 # mean of $\xi_1$ to $b_1$.
@@ -434,7 +434,7 @@ checks.must("Its losses fade for $q = 0.6$", "§3.2", **fading, measured=decade_
 checks.control("They fade for $q = 0.5$", "§3.2", **fading, measured=decade_ratio(0.5))
 
 # %% [markdown]
-# (sec-modes)=
+# <a id="sec-modes"></a>
 # ## What is a mode?
 #
 # Without a density, we ask where a small ball holds the most mass. Let $\mu$ be a measure on
@@ -450,15 +450,13 @@ checks.control("They fade for $q = 0.5$", "§3.2", **fading, measured=decade_rat
 # A strong mode must also beat rivals that change with $\varepsilon$, so it is a weak one. The paper
 # shows that here the converse holds too.
 #
-# ```{prf:theorem} Theorems 4.3 and 4.5 of the Besov paper, restated
-# :label: thm-besov-modes
+# > **Theorems 4.3 and 4.5 of the Besov paper, restated.**
+# >
+# > Let the prior be $B^s_1$, the noise Gaussian, and $G$ a locally Lipschitz map from $B^t_1$, with
+# > $t < s - d$, to $\mathbb R^J$. Then $I$ has a minimiser, and the strong modes of the posterior,
+# > its weak modes and the minimisers of $I$ are the same functions.
 #
-# Let the prior be $B^s_1$, the noise Gaussian, and $G$ a locally Lipschitz map from $B^t_1$, with
-# $t < s - d$, to $\mathbb R^J$. Then $I$ has a minimiser, and the strong modes of the posterior,
-# its weak modes and the minimisers of $I$ are the same functions.
-# ```
-#
-# (sec-small-balls)=
+# <a id="sec-small-balls"></a>
 # ### Small balls under the prior
 #
 # We take $t = s - 2$. The distance from a draw to $h$ is then $\sum_\ell \ell^{-2} |\xi_\ell -
@@ -485,7 +483,7 @@ checks.control("None beats a shifted one", "Proposition 2.7", 1, 1 / found.min()
 
 # %% [markdown]
 # **The Onsager–Machlup functional.** As the ball shrinks, the ratio falls to that lower bound,
-# $\exp(-\|h\|_{B^s_1})$. In this sense the prior does have the density that {eq}`eq-besov-prior`
+# $\exp(-\|h\|_{B^s_1})$. In this sense the prior does have the density that its definition
 # suggests. If $h$ lies outside $B^s_1$ the limit is zero, even when $h$ is an admissible shift.
 #
 # With a fixed number of coefficients, the limit is mere calculus. So we take enough of them that
@@ -535,7 +533,7 @@ claim = r"About a draw, the log ratio tends to $\log R_h$"
 checks.asymptotic(claim, "§3.2", claimed, moved - unmoved, tolerance=0.05, at="ε = 0.003")
 
 # %% [markdown]
-# (sec-posterior-balls)=
+# <a id="sec-posterior-balls"></a>
 # ### Small balls under the posterior
 #
 # The misfit $\Phi$ is nearly constant on a small ball, so the posterior masses about $z_1$ and
@@ -582,7 +580,7 @@ checks.must("No shift beats the minimiser's ball", "Theorem 4.3", 1, gains[0], *
 checks.control("None beats the shrunken copy's", "Theorem 4.3", 1, gains[1], **how)
 
 # %% [markdown]
-# (sec-local-modes)=
+# <a id="sec-local-modes"></a>
 # ### Strong and local modes
 #
 # With just two coefficients we can search for the best ball of each radius by quadrature. Its
@@ -661,7 +659,7 @@ show(
 )
 
 # %% [markdown]
-# (sec-log-derivative)=
+# <a id="sec-log-derivative"></a>
 # ### The logarithmic derivative
 #
 # The slope of the prior's log density along $h$ is $-\sum_\ell \alpha_\ell\,
@@ -684,7 +682,7 @@ checks.must("The MAP meets the subgradient test", "§5", 0, max(slopes - (z1 == 
 checks.control("Every slope vanishes at the MAP", "§5", 0, slopes.max(), tolerance=1e-7)
 
 # %% [markdown]
-# (sec-besov-consistency)=
+# <a id="sec-besov-consistency"></a>
 # ## Repeated observations
 #
 # Observe $G(u^\dagger)$ not once but $r$ times, with fresh noise. The misfits add, and the paper
@@ -736,7 +734,7 @@ show(
 )
 
 # %% [markdown]
-# (sec-layered-rod)=
+# <a id="sec-layered-rod"></a>
 # ## A nonlinear example: a layered rod
 #
 # A rod is made of layers with conductivity $e^{u(x)}$. Hold its left end at zero and drive a unit
@@ -788,7 +786,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-deblurring)=
+# <a id="sec-deblurring"></a>
 # ## Two dimensions: deblurring
 #
 # A plate that has cooled for a moment is a blurred picture of its initial temperature. The matrix
@@ -838,7 +836,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-besov-table)=
+# <a id="sec-besov-table"></a>
 # ## All the checks
 
 # %% tags=["remove-input"]

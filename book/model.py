@@ -26,8 +26,7 @@ n: float = 1e5  # the signal-to-noise ratio
 seed: int = 0  # seeds the noise
 
 # %% tags=["hide-input"]
-from heatbvm.notebook import check_parameters
-from heatbvm.notebook.parameters import ParameterError
+from heatbvm.notebook import ParameterError, check_parameters
 
 check_parameters(
     globals(), theta=(1e-5, 10), T=(1e-3, 1e3), beta=(0.1, 10), m=(5, 10**5), n=(1, 1e14)
@@ -49,7 +48,7 @@ plots.use_style()
 warnings.simplefilter("ignore", hb.BoundsWarning)  # the text reports a bound that matters
 
 # %% [markdown]
-# (sec-rod)=
+# <a id="sec-rod"></a>
 # ## A cooling rod
 #
 # The temperature $u(x, t)$ of a rod of unit length obeys the heat equation,
@@ -141,10 +140,12 @@ show(
 # %% [markdown]
 # No amount of precision at time $T$ can tell these rods apart. We must also look at time $0$.
 #
-# (sec-two-profiles)=
+# <a id="sec-two-profiles"></a>
 # ## Two noisy profiles
 #
-# The heat paper {cite:p}`magra2023` observes both profiles in white noise. In the sine basis that
+# The heat paper
+# <cite data-cite="magra2023">(Magra and van Zanten, 2023)</cite>
+# observes both profiles in white noise. In the sine basis that
 # means
 #
 # $$
@@ -191,7 +192,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-ill-posed)=
+# <a id="sec-ill-posed"></a>
 # ## Why $f$ is hard and $\theta$ is easy
 #
 # The classical inverse problem runs the rod backwards: given $\theta$, recover $f$ from $X^{(2)}$
@@ -244,7 +245,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-information)=
+# <a id="sec-information"></a>
 # ## The price of not knowing $f$
 #
 # Write $\dot a_k = -\pi^2 T k^2 a_k$ for the derivative of $a_k$ in $\theta$, so that $K_\theta f$
@@ -303,7 +304,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-best-time)=
+# <a id="sec-best-time"></a>
 # ## How long to wait
 #
 # Look too soon and nothing has changed; look too late and nothing is left. In between, some $T$
@@ -347,7 +348,7 @@ say(
 record(information=known, efficient_information=efficient, limit_sd=sd, best_T=best_T)
 
 # %% [markdown]
-# (sec-posterior)=
+# <a id="sec-posterior"></a>
 # ## The posterior
 #
 # A Bayesian puts a Gaussian prior on $f$ and an independent prior on $\theta$, here uniform on an

@@ -12,7 +12,9 @@
 # We want the diffusivity $\theta$, yet we must put a prior on the whole initial profile $f$. How
 # much does that choice matter?
 #
-# The heat paper {cite:p}`magra2023` answers that in the limit it does not matter at all, provided
+# The heat paper
+# <cite data-cite="magra2023">(Magra and van Zanten, 2023)</cite>
+# answers that in the limit it does not matter at all, provided
 # that the prior learns $f$ faster than $n^{-1/4}$. For a prior of regularity $\alpha$ and a truth
 # of smoothness $\beta$, that means $\tfrac12 < \alpha < 2\beta - \tfrac12$. In this chapter we
 # build each of the paper's priors and one of our own, compute the rates that the paper bounds, and
@@ -29,8 +31,7 @@ rate_modes: int = 800  # modes kept when rates are measured; fewer is quicker
 seed: int = 0  # seed of the prior draws and the simulated data
 
 # %% tags=["hide-input"]
-from heatbvm.notebook import check_parameters
-from heatbvm.notebook.parameters import ParameterError
+from heatbvm.notebook import ParameterError, check_parameters
 
 check_parameters(
     globals(),
@@ -107,7 +108,7 @@ def listed(names):
 # there is to say. *Regularity $\alpha$* means that its draws have every smoothness below $\alpha$.
 # Brownian motion has $\alpha = \tfrac12$, and each integration adds one.
 #
-# (example-series)=
+# <a id="example-series"></a>
 # ### The sine series
 #
 # Heat flow acts on each sine $e_k(x) = \sqrt2 \sin(k\pi x)$ separately. The simplest prior
@@ -132,7 +133,7 @@ portrait(
 )
 
 # %% [markdown]
-# (example-brownian)=
+# <a id="example-brownian"></a>
 # ### Integrated Brownian motion and Riemann-Liouville
 #
 # Integrate a Brownian motion $B$ a whole number of times, $j$, and the result has regularity
@@ -171,7 +172,7 @@ portrait(
 )
 
 # %% [markdown]
-# (example-matern)=
+# <a id="example-matern"></a>
 # ### Matérn
 #
 # A stationary prior treats all parts of the rod alike. Example 3.3 takes the one with spectral
@@ -196,7 +197,7 @@ portrait(
 )
 
 # %% [markdown]
-# (example-squared-exponential)=
+# <a id="example-squared-exponential"></a>
 # ### The rescaled squared exponential
 #
 # The covariance $\exp(-(s-t)^2/l^2)$ gives analytic draws, far too smooth for a rough truth.
@@ -348,7 +349,7 @@ show(
 # Hence the strong correlations. Keeping only the diagonal would turn such a prior into one as
 # rough as Brownian motion, so the library always uses the full matrix.
 #
-# (sec-concentration)=
+# <a id="sec-concentration"></a>
 # ## The concentration function
 #
 # A prior learns $f_0$ quickly if it puts enough mass near $f_0$. For a Gaussian prior $\pi_f$,
@@ -561,7 +562,7 @@ say(
 # analytic extension of $\gamma$ is periodic. This is why Example 3.4 approximates $\gamma$
 # instead, at a price of order $1/l$, which $n\varepsilon_n^2$ can pay.
 #
-# (sec-zone)=
+# <a id="sec-zone"></a>
 # ## The zone
 #
 # One condition is left: $n\varepsilon_n^4 \to 0$, or $r > \tfrac14$. A prior rougher than the
@@ -608,7 +609,7 @@ else:
 # %% [markdown]
 # The zone is a sufficient condition. [Simulations](simulations.ipynb) asks what happens outside it.
 #
-# (erratum-smoothness)=
+# <a id="erratum-smoothness"></a>
 # ### Which smoothness?
 #
 # The inequality is the same in all four examples, but $\beta$ is not. For the series prior it is
@@ -675,7 +676,7 @@ checks.must(
 # motion. Elsewhere in this book, $\beta$ and the zone are meant in the Sobolev sense. That is
 # the paper's condition for the series prior, and only a guide for the others.
 #
-# (erratum-spectral-measure)=
+# <a id="erratum-spectral-measure"></a>
 # ### Which stationary priors?
 #
 # Example 3.4 ends by extending its result to any rescaled stationary process whose spectral measure

@@ -33,8 +33,7 @@ resolution: int = 8  # the steps along each axis of the maps and sliders
 seed: int = 0  # seeds the data and the sampler
 
 # %% tags=["hide-input"]
-from heatbvm.notebook import check_parameters
-from heatbvm.notebook.parameters import ParameterError
+from heatbvm.notebook import ParameterError, check_parameters
 
 check_parameters(
     globals(),
@@ -72,7 +71,7 @@ checks = Checks()
 warnings.simplefilter("ignore", hb.BoundsWarning)
 
 # %% [markdown]
-# (sec-algorithm)=
+# <a id="sec-algorithm"></a>
 # ## The paper's experiment
 #
 # The paper uses the series prior, with variances $1/\lambda_k$ where
@@ -108,7 +107,7 @@ def experiment(data, alpha):
 
 
 # %% [markdown]
-# (sec-figure-1)=
+# <a id="sec-figure-1"></a>
 # ## Figure 1: three data sets
 
 # %%
@@ -173,7 +172,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-figure-2)=
+# <a id="sec-figure-2"></a>
 # ## Figure 2: smoother priors
 #
 # Now keep the first data set and change the prior.
@@ -190,7 +189,7 @@ show(
 )
 
 # %% [markdown]
-# (erratum-centring)=
+# <a id="erratum-centring"></a>
 # ### Where to centre the limit
 #
 # The caption of the paper's Figure 1 centres the normal curve on the posterior mean. That is
@@ -215,7 +214,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-figure-3)=
+# <a id="sec-figure-3"></a>
 # ## Figure 3: the chains
 
 # %% tags=["hide-input"]
@@ -253,7 +252,7 @@ checks.must("The chain's mean less the exact one, in sd", "Algorithm 1", 0, offs
 checks.control("The same, for the shifted target", "Algorithm 1", 0, offset - 1, error=error)
 
 # %% [markdown]
-# (erratum-equation-9)=
+# <a id="erratum-equation-9"></a>
 # ## Equation (9) as printed
 #
 # The paper prints $D_k = n + n a_k + \lambda_k$, without the square. We code both versions, in
@@ -308,7 +307,7 @@ say(
 )
 
 # %% [markdown]
-# (erratum-algorithm)=
+# <a id="erratum-algorithm"></a>
 # ### Algorithm 1 needs logarithms
 #
 # Algorithm 1 asks for the ratio of two values of (9). Floating point overflows beyond $e^{709}$.
@@ -324,7 +323,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-slider)=
+# <a id="sec-slider"></a>
 # ## More data
 #
 # The paper stops at one $n$. Move the sliders to go on. The noise $\zeta$ stays the same, and the
@@ -369,7 +368,7 @@ slider(
 )
 
 # %% [markdown]
-# (sec-maps)=
+# <a id="sec-maps"></a>
 # ## Mapping the zone
 #
 # One data set is an anecdote. `hb.study` computes the exact posterior for thousands, and reports
@@ -439,7 +438,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-bias-law)=
+# <a id="sec-bias-law"></a>
 # ## The bias law
 #
 # What follows is a derivation to leading order, not a proof. Given the first profile, the prior
@@ -551,7 +550,7 @@ record(
 )
 
 # %% [markdown]
-# (sec-other-priors)=
+# <a id="sec-other-priors"></a>
 # ## Priors that are not diagonal
 #
 # The argument used the fact that the prior treats each sine separately. Then only the modes that
@@ -616,7 +615,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-tuned)=
+# <a id="sec-tuned"></a>
 # ## Let the data choose
 #
 # In practice $\beta$ is unknown, and so is the size of $f$. If you name no prior, `hb.posterior`
@@ -685,7 +684,7 @@ record(tuned_coverage=ranges[0])
 # lower limit for $\theta$, the uniform prior fills in the rest, and the limit's standard deviation
 # is no guide. A single fast mode seen late is the typical case; Exercise 3 shows it.
 #
-# (sec-open-question)=
+# <a id="sec-open-question"></a>
 # ## What this establishes
 #
 # - **Proved**, by the paper: the theorem holds inside the zone. Nothing here contradicts it.

@@ -9,7 +9,9 @@
 # %% [markdown]
 # # Theorem checks
 #
-# The heat paper {cite:p}`magra2023` proves that the posterior of $\theta$ becomes normal, with the
+# The heat paper
+# <cite data-cite="magra2023">(Magra and van Zanten, 2023)</cite>
+# proves that the posterior of $\theta$ becomes normal, with the
 # best possible centre and spread. Can we watch that happen, and watch each step of the proof do its
 # job?
 #
@@ -30,8 +32,7 @@ rate_modes: int = 2000  # modes kept where m would be too few; fewer is quicker
 seed: int = 0  # seed of all simulated data
 
 # %% tags=["hide-input"]
-from heatbvm.notebook import check_parameters
-from heatbvm.notebook.parameters import ParameterError
+from heatbvm.notebook import ParameterError, check_parameters
 
 check_parameters(
     globals(),
@@ -73,7 +74,7 @@ gamma = hb.least_favourable_direction(theta, f0, T)
 information = hb.efficient_information(theta, f0, T)
 
 # %% [markdown]
-# (sec-theorem)=
+# <a id="sec-theorem"></a>
 # ## The theorem and the road to it
 #
 # Recall the data: for each mode $k$, with $a_k = e^{-\theta\pi^2Tk^2}$ and independent standard
@@ -88,22 +89,21 @@ information = hb.efficient_information(theta, f0, T)
 # $\Theta$ that stays clear of $0$ and $\infty$. The prior on $f$ is an independent centred Gaussian
 # process with [concentration function](#sec-concentration) $\varphi$.
 #
-# :::{prf:theorem} 2.1 of the heat paper, restated
-# :nonumber:
-# Let $f_0 \ne 0$. Suppose that some sequence $\varepsilon_n \downarrow 0$ satisfies
-#
-# 1. $\varphi_{f_0}(\varepsilon_n) \le n\varepsilon_n^2$ and
-#    $\varphi_\gamma(\varepsilon_n) \le n\varepsilon_n^2$;
-# 2. $n\varepsilon_n^2 \gtrsim \log n$ and $n\varepsilon_n^4 \to 0$.
-#
-# Then the total-variation distance between the posterior of $\theta$ and
-#
-# $$
-# N\Big(\theta_0 + \frac{\Delta}{\sqrt n},\; \frac{1}{n\tilde I}\Big)
-# $$
-#
-# tends to zero in probability, where $\Delta \sim N(0, 1/\tilde I)$ is a function of the noise.
-# :::
+# > **Theorem 2.1 of the heat paper, restated.**
+# >
+# > Let $f_0 \ne 0$. Suppose that some sequence $\varepsilon_n \downarrow 0$ satisfies
+# >
+# > 1. $\varphi_{f_0}(\varepsilon_n) \le n\varepsilon_n^2$ and
+# >    $\varphi_\gamma(\varepsilon_n) \le n\varepsilon_n^2$;
+# > 2. $n\varepsilon_n^2 \gtrsim \log n$ and $n\varepsilon_n^4 \to 0$.
+# >
+# > Then the total-variation distance between the posterior of $\theta$ and
+# >
+# > $$
+# > N\Big(\theta_0 + \frac{\Delta}{\sqrt n},\; \frac{1}{n\tilde I}\Big)
+# > $$
+# >
+# > tends to zero in probability, where $\Delta \sim N(0, 1/\tilde I)$ is a function of the noise.
 #
 # The prior has vanished from the limit. Credible intervals become confidence intervals, and no
 # regular estimator has a smaller variance. The proof verifies the conditions of a general
@@ -127,7 +127,7 @@ information = hb.efficient_information(theta, f0, T)
 # at a stated $n$, and agrees if it is within four Monte Carlo standard errors plus any tolerance
 # shown. A *control* is a claim that we made false on purpose, to show that the check can fail.
 #
-# (sec-lan)=
+# <a id="sec-lan"></a>
 # ## Local asymptotic normality
 #
 # Move $\theta$ by $h/\sqrt n$ and $f$ by $g/\sqrt n$. To first order the two profiles move by
@@ -288,7 +288,7 @@ checks.control(
 )
 
 # %% [markdown]
-# (sec-lemma)=
+# <a id="sec-lemma"></a>
 # ## Lemma 5.1: bounds on the heat flow
 #
 # The rest of the proof sees $K_\theta$ only through five bounds. Write $\delta = \theta - \theta_0$
@@ -385,7 +385,7 @@ checks.control(claim, "Lemma 5.1 (i)", 1, tighter, **at_most_one)
 # %% [markdown]
 # Parts (i), (ii) and (v) hold as printed. The other two need a closer look.
 #
-# (erratum-lemma-iii)=
+# <a id="erratum-lemma-iii"></a>
 # ### Part (iii) needs the smaller diffusivity
 #
 # The proof uses $|e^{-x} - 1 + x| \le x^2/2$ with $x = \delta\pi^2Tk^2$. That is true for
@@ -409,7 +409,7 @@ checks.erratum("Largest ratio in (iii)", place, 1, printed["(iii)"].max(), **at_
 checks.must("Largest ratio in (iii), corrected", place, 1, corrected["(iii)"].max(), **at_most_one)
 
 # %% [markdown]
-# (erratum-lemma-iv)=
+# <a id="erratum-lemma-iv"></a>
 # ### Part (iv) needs another constant
 #
 # The mean value theorem bounds the change in $a_k$ by $|\delta|\,\pi^2Tk^2
@@ -450,7 +450,7 @@ checks.must(
 # Neither correction affects the theorem. The proof needs only that the constants are finite over
 # $\Theta$, and they are, because $\Theta$ stays away from zero.
 #
-# (sec-remainder)=
+# <a id="sec-remainder"></a>
 # ## The remainder
 #
 # The remainder comes from the two ways in which $K_\theta f$ is not linear. With $v = f - f_0$,
@@ -589,7 +589,7 @@ say(
 )
 
 # %% [markdown]
-# (sec-contraction)=
+# <a id="sec-contraction"></a>
 # ## Posterior contraction
 #
 # Step 3 has two conditions. Condition (10) says that the posterior of $(\theta, f)$ gathers within
@@ -874,7 +874,7 @@ for column, (label, target) in measures.items():
     )
 
 # %% [markdown]
-# (sec-verdicts)=
+# <a id="sec-verdicts"></a>
 # ## Verdicts
 #
 # A number after ± is a Monte Carlo standard error. Computation at one truth and finitely many $n$

@@ -1,6 +1,7 @@
 """Bayesian inference for the diffusivity of a rod whose initial temperature is unknown."""
 
 from heatbvm import besov
+from heatbvm._checks import ConvergenceWarning
 from heatbvm.asymptotics import (
     efficient_information,
     fisher_information,
@@ -14,7 +15,7 @@ from heatbvm.density import Density
 from heatbvm.inference import BoundsWarning, Posterior, posterior
 from heatbvm.initial import InitialProfile
 from heatbvm.likelihood import log_likelihood
-from heatbvm.mcmc import Chains, ConvergenceWarning, metropolis_hastings
+from heatbvm.mcmc import Chains, metropolis_hastings
 from heatbvm.model import (
     Observations,
     evolve,

@@ -11,6 +11,10 @@ Array: TypeAlias = NDArray[np.float64]
 Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
 
 
+class ConvergenceWarning(UserWarning):
+    """A sampler or a solver has not converged. Its result says so too."""
+
+
 def real(name: str, value: Any) -> float:
     """A finite real number."""
     if isinstance(value, np.ndarray) and value.ndim == 0:

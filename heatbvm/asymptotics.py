@@ -70,7 +70,7 @@ def normal_limit(data: Observations, theta: float, f: ArrayLike) -> Any:
 
 
 def total_variation(p: Any, q: Any) -> float:
-    """sup |P(A) − Q(A)|, from 0 to 1, for two distributions with ``cdf`` and ``ppf``.
+    """The largest P(A) − Q(A), from 0 to 1, for two distributions with ``cdf`` and ``ppf``.
 
     The paper's norm is twice this. The result is within 10⁻⁶ of the truth.
 

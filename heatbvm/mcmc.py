@@ -11,17 +11,13 @@ from arviz_stats.base import array_stats
 from numpy.typing import ArrayLike
 
 from heatbvm import _checks as check
-from heatbvm._checks import Array, Seed
+from heatbvm._checks import Array, ConvergenceWarning, Seed
 from heatbvm.density import Density
 from heatbvm.inference import posterior
 from heatbvm.model import Observations
 from heatbvm.priors import Prior
 
 MOST_DRAWS = 10**8
-
-
-class ConvergenceWarning(UserWarning):
-    """A chain is stuck, or the chains disagree."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

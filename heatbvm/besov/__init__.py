@@ -2,7 +2,6 @@
 
 from heatbvm.besov.balls import ball_ratio, log_ball_probability, log_laplace_ball
 from heatbvm.besov.estimate import (
-    ConvergenceWarning,
     MapEstimate,
     choose_rate,
     critical_rate,
@@ -12,7 +11,6 @@ from heatbvm.besov.prior import BesovPrior
 
 __all__ = [
     "BesovPrior",
-    "ConvergenceWarning",
     "MapEstimate",
     "ball_ratio",
     "choose_rate",

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from heatbvm import _checks as check
-from heatbvm._checks import Array
+from heatbvm._checks import Array, ConvergenceWarning
 from heatbvm.besov import nonlinear, solver
 from heatbvm.besov.prior import BesovPrior, check_prior
 from heatbvm.besov.problem import Data, Forward, Lasso, relative_gap
-from heatbvm.mcmc import ConvergenceWarning
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -94,7 +94,7 @@ class BesovPrior:
         return self._coefficients("u", u)
 
     def synthesis(self, coefficients: ArrayLike) -> Array:
-        """The grid values with these coefficients, of shape (..., *shape)."""
+        """The grid values with these coefficients, of shape ``(..., *shape)``."""
         flat = check.finite_array("coefficients", coefficients)
         if flat.shape[-1:] != (self.size,):
             raise ValueError(f"coefficients must have shape (..., {self.size}), got {flat.shape}")
