@@ -22,7 +22,8 @@
 # then checks each step of that answer. All data are simulated.
 #
 # > The text of the Besov paper that we worked from lacked its displayed formulas and the statements
-# > of its theorems. What follows is restated from its prose and the standard definitions, not quoted.
+# > of its theorems. What follows is restated from its prose and the standard definitions, not
+# > quoted.
 
 # %% tags=["parameters"]
 theta: float = 0.01  # the true diffusivity θ₀

@@ -143,10 +143,8 @@ show(
 # <a id="sec-two-profiles"></a>
 # ## Two noisy profiles
 #
-# The heat paper
-# <cite data-cite="magra2023">(Magra and van Zanten, 2023)</cite>
-# observes both profiles in white noise. In the sine basis that
-# means
+# The heat paper <cite data-cite="magra2023">(Magra and van Zanten, 2023)</cite> observes both
+# profiles in white noise. In the sine basis that means
 #
 # $$
 # X^{(1)}_k = f_k + \frac{\zeta^{(1)}_k}{\sqrt n}, \qquad

@@ -12,13 +12,12 @@
 # We want the diffusivity $\theta$, yet we must put a prior on the whole initial profile $f$. How
 # much does that choice matter?
 #
-# The heat paper
-# <cite data-cite="magra2023">(Magra and van Zanten, 2023)</cite>
-# answers that in the limit it does not matter at all, provided
-# that the prior learns $f$ faster than $n^{-1/4}$. For a prior of regularity $\alpha$ and a truth
-# of smoothness $\beta$, that means $\tfrac12 < \alpha < 2\beta - \tfrac12$. In this chapter we
-# build each of the paper's priors and one of our own, compute the rates that the paper bounds, and
-# give all six the same simulated data. At a finite $n$, two priors that both qualify can disagree.
+# The heat paper <cite data-cite="magra2023">(Magra and van Zanten, 2023)</cite> answers that in the
+# limit it does not matter at all, provided that the prior learns $f$ faster than $n^{-1/4}$. For a
+# prior of regularity $\alpha$ and a truth of smoothness $\beta$, that means
+# $\tfrac12 < \alpha < 2\beta - \tfrac12$. In this chapter we build each of the paper's priors and
+# one of our own, compute the rates that the paper bounds, and give all six the same simulated data.
+# At a finite $n$, two priors that both qualify can disagree.
 
 # %% tags=["parameters"]
 theta: float = 0.01  # the true diffusivity θ₀; θ₀T must lie between 0.0001 and 0.5

@@ -9,11 +9,9 @@
 # %% [markdown]
 # # Theorem checks
 #
-# The heat paper
-# <cite data-cite="magra2023">(Magra and van Zanten, 2023)</cite>
-# proves that the posterior of $\theta$ becomes normal, with the
-# best possible centre and spread. Can we watch that happen, and watch each step of the proof do its
-# job?
+# The heat paper <cite data-cite="magra2023">(Magra and van Zanten, 2023)</cite> proves that the
+# posterior of $\theta$ becomes normal, with the best possible centre and spread. Can we watch that
+# happen, and watch each step of the proof do its job?
 #
 # We can, because in this model nearly every quantity in the proof can be computed. The steps hold.
 # Two constants in Lemma 5.1 need correcting, and neither touches the theorem. All data in this

@@ -51,10 +51,8 @@ def chapter_page(notebook: nbformat.NotebookNode, folder: Path, root: Path) -> s
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if not unseen & _notes(output).keys()]
         else:  # anchors and citations are written in HTML, which Jupyter can show too
-            cell.source = re.sub(r'(?m)^<a id="([\w-]+)"></a>$', r"(\1)=", cell.source)
-            cell.source = re.sub(
-                r'<cite data-cite="(\w+)">.*?</cite>', r"{cite:p}`\1`", cell.source
-            )
+            source = re.sub(r'(?m)^<a id="([\w-]+)"></a>$', r"(\1)=", cell.source)
+            cell.source = re.sub(r'<cite data-cite="(\w+)">.*?</cite>', r"{cite:p}`\1`", source)
     del notebook.metadata["papermill"]
     return nbformat.writes(notebook)
 
