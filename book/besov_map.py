@@ -15,7 +15,6 @@
 # accurate depends on where the edges fall, and on how much the data can see.
 #
 # But a posterior on functions has no density to maximise, so what is its mode? The Besov paper
-#
 # <cite data-cite="agapiou2018">(Agapiou et al., 2018)</cite>
 # answers with the mass of small balls, and proves that the modes are exactly
 # the minimisers of a penalised least-squares functional. This appendix shows the estimate at work,
@@ -103,7 +102,7 @@ checks = Checks()
 # I(u) &= \Phi(u) + \sum_\ell \alpha_\ell\, |u_\ell|, \\
 # \Phi(u) &= \tfrac12 \big|\Sigma^{-1/2}(y - G(u))\big|^2 .
 # \end{aligned}
-# $$ (eq-tikhonov)
+# $$
 #
 # The corner of $|u_\ell|$ at zero sets most coefficients of the minimiser exactly to zero.
 #
@@ -302,7 +301,7 @@ slider(
 fig, axes = plt.subplots(3, 3, figsize=(plots.WIDTH, 4.8), sharex=True, sharey="col")
 for row, cells in zip(axes, [16, 128, 2048], strict=True):
     samples = {
-        "Besov, $s = 3/2$": besov.BesovPrior(cells, s=1.5).sample(rng=seed),
+        "Besov, $s = 3/2$": besov.BesovPrior(cells, s=1.5).draw(rng=seed),
         r"Gaussian, $\alpha = 1/2$": hb.to_grid(hb.SeriesPrior(0.5).draw(cells, rng=seed), cells),
         "total variation": rng.laplace(size=cells).cumsum() / np.sqrt(cells),
     }
@@ -357,11 +356,13 @@ table(
 # %%
 small = besov.BesovPrior(64, s=s, wavelet=wavelet)
 index = np.arange(1.0, 65)
-u = small.sample(draws, rng=rng)
+u = small.draw(draws, rng=rng)
 
 rms = np.sqrt(np.mean(u[0] ** 2))
+
+# %% tags=["hide-input"]
 checks.must("$B^0_2$ is $L^2$", "§3", 1, small.norm(u[0], s=0, p=2) / rms, tolerance=1e-9)
-checks.control("So is $B^1_2$", "§3", 1, small.norm(u[0], s=1, p=2) / rms, tolerance=1e-9)
+checks.control("$B^1_2$ is $L^2$", "§3", 1, small.norm(u[0], s=1, p=2) / rms, tolerance=1e-9)
 
 # %% [markdown]
 # **Where draws live.** The $B^t_1$ norm of a draw is $\sum_\ell w_\ell |\xi_\ell|$, with
@@ -385,13 +386,16 @@ def shrinkage(t):
     return average(ratio + (last - ratio * before) / before.mean())
 
 
+moment, norms = np.prod(1 / (1 - 0.2 * index**-2)), small.norm(u, s=s - 2)
+
+# %% tags=["hide-input"]
 fading = {"claimed": 0.9, "relation": "<="}
 checks.must("Levels fade for $t = s - 3/2$", "§3", **fading, **shrinkage(s - 1.5))
-checks.control("They fade for $t = s - 1$", "§3", **fading, **shrinkage(s - 1))
-
-moment, norms = np.prod(1 / (1 - 0.2 * index**-2)), small.norm(u, s=s - 2)
+checks.control("Levels fade for $t = s - 1$", "§3", **fading, **shrinkage(s - 1))
 checks.must("The exponential moment", "§3", moment, **average(np.exp(0.2 * norms)))
-checks.control("The same at twice the rate", "§3", moment, **average(np.exp(0.1 * norms)))
+checks.control(
+    "The exponential moment, at twice the rate", "§3", moment, **average(np.exp(0.1 * norms))
+)
 
 # %% [markdown]
 # **Shifts.** Move the prior by a function $h$, and put $b_\ell = \alpha_\ell h_\ell$. The moved
@@ -409,9 +413,12 @@ b = 0.5 / index
 h = small.synthesis(b / small.weights)
 R, first = small.radon_nikodym(u, h), small.analysis(u)[:, 0]
 
+# %% tags=["hide-input"]
 checks.must("$R_h$ has mean 1", "§3.2", 1, **average(R))
 checks.must(r"$R_h$ moves $\xi_1$ by $b_1$", "§3.2", b[0], **average(R * first))
-checks.control("So does $R_{-h}$", "§3.2", b[0], **average(small.radon_nikodym(u, -h) * first))
+checks.control(
+    r"$R_{-h}$ moves $\xi_1$ by $b_1$", "§3.2", b[0], **average(small.radon_nikodym(u, -h) * first)
+)
 
 # %% [markdown]
 # With infinitely many coefficients, the derivative exists only if the Hellinger affinity
@@ -430,9 +437,12 @@ def decade_ratio(q):
     return log_affinity(np.arange(1e5, 1e6) ** -q) / log_affinity(np.arange(1e4, 1e5) ** -q)
 
 
+# %% tags=["hide-input"]
 checks.must("The affinity's formula", "§3.2", np.exp(log_affinity(b)), **average(np.sqrt(R)))
-checks.must("Its losses fade for $q = 0.6$", "§3.2", **fading, measured=decade_ratio(0.6))
-checks.control("They fade for $q = 0.5$", "§3.2", **fading, measured=decade_ratio(0.5))
+checks.must("Losses of affinity fade for $q = 0.6$", "§3.2", **fading, measured=decade_ratio(0.6))
+checks.control(
+    "Losses of affinity fade for $q = 0.5$", "§3.2", **fading, measured=decade_ratio(0.5)
+)
 
 # %% [markdown]
 # <a id="sec-modes"></a>
@@ -469,7 +479,7 @@ checks.control("They fade for $q = 0.5$", "§3.2", **fading, measured=decade_rat
 # the ratio of the two masses by $\exp(-\sum |b_\ell|)$.
 
 # %%
-centres = small.sample(12, rng=rng) / 20
+centres = small.draw(12, rng=rng) / 20
 radii = np.logspace(-3, 0.5, 12)
 masses = [
     [besov.log_ball_probability(small, radius, z) for z in (centre, None)]
@@ -478,9 +488,10 @@ masses = [
 found = np.exp(np.subtract(*np.transpose(masses)))
 slack = np.min(found / np.exp(-small.norm(centres)))
 
+# %% tags=["hide-input"]
 checks.must("No ball beats the centred one", "Proposition 2.7", 1, found.max(), relation="<=")
 checks.must("The ratio over its lower bound", "§3.2", 1, slack, relation=">=", tolerance=1e-8)
-checks.control("None beats a shifted one", "Proposition 2.7", 1, 1 / found.min(), relation="<=")
+checks.control("No ball beats a shifted one", "Proposition 2.7", 1, 1 / found.min(), relation="<=")
 
 # %% [markdown]
 # **The Onsager–Machlup functional.** As the ball shrinks, the ratio falls to that lower bound,
@@ -520,16 +531,22 @@ say(f"The smallest centred ball has probability $10^{{{exponent:.0f}}}$.")
 # smooth shift $h$ tends to $R_h(u)$.
 
 # %%
+
+rough = large.draw(rng=rng)
+moved, unmoved = (besov.log_ball_probability(large, 3e-3, z) for z in (rough - shifts[2], rough))
+claimed = large.log_radon_nikodym(rough, shifts[2])
+
+# %% tags=["hide-input"]
 at = "ε = 10⁻³"
-checks.asymptotic("The ratio's limit", "Lemma 3.9", limit, curves[2][-1], tolerance=0.02, at=at)
-checks.asymptotic("Its limit outside $B^s_1$", "Lemma 3.9", 0, curves[1][-1], tolerance=0.02, at=at)
+checks.asymptotic(
+    "The ball ratio's limit", "Lemma 3.9", limit, curves[2][-1], tolerance=0.02, at=at
+)
+checks.asymptotic(
+    "The ball ratio's limit outside $B^s_1$", "Lemma 3.9", 0, curves[1][-1], tolerance=0.02, at=at
+)
 checks.control(
     "The limit for half the norm", "Lemma 3.9", limit**0.5, curves[2][-1], tolerance=0.02
 )
-
-rough = large.sample(rng=rng)
-moved, unmoved = (besov.log_ball_probability(large, 3e-3, z) for z in (rough - shifts[2], rough))
-claimed = large.log_radon_nikodym(rough, shifts[2])
 claim = r"About a draw, the log ratio tends to $\log R_h$"
 checks.asymptotic(claim, "§3.2", claimed, moved - unmoved, tolerance=0.05, at="ε = 0.003")
 
@@ -565,9 +582,12 @@ logs = [np.abs(xi) @ (1 + tilt * w) - tikhonov(z + xi / haar.weights) for z in (
 spread = np.linalg.norm(special.softmax(logs[0]) - special.softmax(logs[1]))
 measured = special.logsumexp(logs[0]) - special.logsumexp(logs[1])
 
+# %% tags=["hide-input"]
 how = {"measured": measured, "error": spread, "tolerance": 0.02}
 checks.must("The log ratio is $I(z_2) - I(z_1)$", "§4", tikhonov(z2) - tikhonov(z1), **how)
-checks.control("So with half the penalty", "§4", tikhonov(z2, 0.5) - tikhonov(z1, 0.5), **how)
+checks.control(
+    "The log ratio needs only half the penalty", "§4", tikhonov(z2, 0.5) - tikhonov(z1, 0.5), **how
+)
 
 # %% [markdown]
 # Given that ratio, a weak mode is a point at which no shift lowers $I$. We try large and small
@@ -575,10 +595,12 @@ checks.control("So with half the penalty", "§4", tikhonov(z2, 0.5) - tikhonov(z
 
 # %%
 steps = np.vstack([step * np.eye(64, 2048) for step in (-1, -1e-2, -1e-4, 1e-4, 1e-2, 1)])
-how = {"relation": "<=", "tolerance": 1e-8}
 gains = [np.exp(tikhonov(z) - tikhonov(z - steps)).max() for z in (z1, z2)]
+
+# %% tags=["hide-input"]
+how = {"relation": "<=", "tolerance": 1e-8}
 checks.must("No shift beats the minimiser's ball", "Theorem 4.3", 1, gains[0], **how)
-checks.control("None beats the shrunken copy's", "Theorem 4.3", 1, gains[1], **how)
+checks.control("No shift beats the shrunken copy's ball", "Theorem 4.3", 1, gains[1], **how)
 
 # %% [markdown]
 # <a id="sec-local-modes"></a>
@@ -624,14 +646,18 @@ convex, wells = ([descend(model, start) for start in starts] for model in (linea
 centres = np.array([best_centre(radius) for radius in (1, 0.5, 0.25, 0.1, 0.03, 1e-3)])
 misses = np.linalg.norm(centres - convex[0].coefficients, axis=1)
 
+levels = [np.ptp([each.objective for each in group]) for group in (convex, wells)]
+
+# %% tags=["hide-input"]
 how = {"claimed": 0, "tolerance": 0.01}
 checks.must(
     "The best centre at ε = 0.001 is the minimiser", "Theorem 4.5", measured=misses[-1], **how
 )
-checks.control("So is the best centre at ε = 1", "Theorem 4.5", measured=misses[0], **how)
-levels = [np.ptp([each.objective for each in group]) for group in (convex, wells)]
+checks.control(
+    "The best centre at ε = 1 is the minimiser", "Theorem 4.5", measured=misses[0], **how
+)
 checks.must("Local modes share one $I$ for a linear $G$", "§2", 0, levels[0], tolerance=1e-7)
-checks.control("They do for a nonlinear $G$", "§2", 0, levels[1], tolerance=1e-7)
+checks.control("Local modes share one $I$ for a nonlinear $G$", "§2", 0, levels[1], tolerance=1e-7)
 
 # %% tags=["hide-input"]
 fig, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.5))
@@ -674,11 +700,13 @@ show(
 
 # %%
 squares = average(small.log_derivative(u, h) ** 2)
-checks.must(r"Its mean square is $\sum b_\ell^2$", "§5", np.sum(b**2), **squares)
-checks.control(r"It is $\sum |b_\ell|$", "§5", np.sum(b), **squares)
 
 pull = (observed / 0.05 - design @ z1) @ design
 slopes = np.abs(pull / haar.weights - np.sign(z1))  # along each wavelet, in units of its weight
+
+# %% tags=["hide-input"]
+checks.must(r"The slope's mean square is $\sum b_\ell^2$", "§5", np.sum(b**2), **squares)
+checks.control(r"The slope's mean square is $\sum |b_\ell|$", "§5", np.sum(b), **squares)
 checks.must("The MAP meets the subgradient test", "§5", 0, max(slopes - (z1 == 0)), tolerance=1e-7)
 checks.control("Every slope vanishes at the MAP", "§5", 0, slopes.max(), tolerance=1e-7)
 
@@ -710,10 +738,11 @@ to_least, to_true = (np.sqrt(np.mean((maps - v) ** 2, axis=1)) for v in (least, 
 bounds = [2 * np.linalg.norm(series[:r].mean(axis=0) - clean) for r in repeats]
 bounds += 0.05 * np.sqrt(2 * haar.norm(true) / repeats)
 
+# %% tags=["hide-input"]
 checks.must("The data error over its bound", "Theorem 4.7", 1, max(in_data / bounds), relation="<=")
 how = {"claimed": 0, "tolerance": 0.01}
 checks.asymptotic("$u_r$ tends to $u^*$", "§4.2", measured=to_least[-1], at="r = 10⁵", **how)
-checks.control(r"It tends to $u^\dagger$", "§4.2", measured=to_true[-1], **how)
+checks.control(r"$u_r$ tends to $u^\dagger$", "§4.2", measured=to_true[-1], **how)
 
 # %% tags=["hide-input"]
 fig, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.5))

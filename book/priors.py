@@ -361,15 +361,15 @@ show(
 # $$
 #
 # Here $\mathbb H$ is the prior's reproducing kernel Hilbert space (RKHS). If $\Sigma$ has
-# eigenvalues $\lambda_i$, and $h$ has coordinates $h_i$ along its eigenvectors, then
-# $\|h\|_{\mathbb H}^2 = \sum h_i^2/\lambda_i$. The first term is the price of moving the prior's
+# eigenvalues $\sigma_i^2$, and $h$ has coordinates $h_i$ along its eigenvectors, then
+# $\|h\|_{\mathbb H}^2 = \sum h_i^2/\sigma_i^2$. The first term is the price of moving the prior's
 # centre to $f_0$, and is high for a prior that is too smooth. The second is the price of staying
 # close to the centre, and is high for one that is too rough.
 #
 # The paper bounds both terms; we compute them. A Lagrange multiplier $\tau$ gives the best
-# $h_i = f_{0,i}\,\lambda_i/(\lambda_i + \tau)$, and the small-ball probability comes from inverting
-# the Laplace transform of $\sum \lambda_i Z_i^2$. The data can pay $n\varepsilon^2$, so the
-# posterior contracts at the rate $\varepsilon_n$ that solves
+# $h_i = f_{0,i}\,\sigma_i^2/(\sigma_i^2 + \tau)$, and the small-ball probability comes from
+# inverting the Laplace transform of $\sum \sigma_i^2 Z_i^2$. The data can pay $n\varepsilon^2$, so
+# the posterior contracts at the rate $\varepsilon_n$ that solves
 # $\varphi_{f_0}(\varepsilon) = n\varepsilon^2$.
 
 # %%

@@ -74,7 +74,7 @@ warnings.simplefilter("ignore", hb.BoundsWarning)
 # <a id="sec-algorithm"></a>
 # ## The paper's experiment
 #
-# The paper uses the series prior, with variances $1/\lambda_k$ where
+# The paper uses the series prior, with variances $\sigma_k^2 = 1/\lambda_k$, where
 # $\lambda_k = (k+1)^{2\alpha+1}$. Each $f_k$ then integrates out of the likelihood on its own:
 #
 # $$
@@ -445,14 +445,14 @@ say(
 # shrinks $f_k$ towards zero, and the more so the larger $\lambda_k$ is. The second profile then
 # looks too warm for its start, and a smaller $\theta$ makes up the difference.
 #
-# To put a number on this, write $s_k = 1 + a_k^2$, and let $r_k = n s_k/(n s_k + \lambda_k)$ be
+# To put a number on this, write $s_k = 1 + a_k^2$, and let $w_k = n s_k/(n s_k + \lambda_k)$ be
 # the weight that the data get in mode $k$. Differentiate the logarithm of (9) at $\theta_0$, and
 # average over the noise. The terms of order $n$ cancel, and leave the mean score $S$. The mean
 # curvature is about $J$:
 #
 # $$
-# S = \sum_k \frac{r_k^2\, a_k \dot a_k}{s_k}\,\big(\lambda_k f_k^2 - 1\big), \qquad
-# J = n \sum_k \frac{r_k\, \dot a_k^2 f_k^2}{s_k} .
+# S = \sum_k \frac{w_k^2\, a_k \dot a_k}{s_k}\,\big(\lambda_k f_k^2 - 1\big), \qquad
+# J = n \sum_k \frac{w_k\, \dot a_k^2 f_k^2}{s_k} .
 # $$
 #
 # One Newton step moves the peak by $S/J$, so in standard deviations of the limit
@@ -461,7 +461,7 @@ say(
 # \text{bias} \approx \sqrt{n \tilde I}\; \frac SJ .
 # $$
 #
-# Now let $n$ grow. Each $r_k \to 1$, so $J \sim n \tilde I$. The factor $\lambda_k f_k^2$ grows
+# Now let $n$ grow. Each $w_k \to 1$, so $J \sim n \tilde I$. The factor $\lambda_k f_k^2$ grows
 # like a power of $k$, but $a_k \dot a_k$ dies like $e^{-ck^2}$. So $S$ stays bounded, *whatever
 # $\alpha$ and $\beta$ are*, and the bias falls like $1/\sqrt n$. (The law locates the peak.
 # Skewness moves the mean a little further, by a term that also falls like $1/\sqrt n$.)
@@ -473,9 +473,9 @@ s, slope = 1 + a**2, -rates * a
 
 def bias_law(alpha, n):
     precisions = (k + 1) ** (2 * alpha + 1)
-    r = n * s / (n * s + precisions)
-    S = np.sum(r**2 * a * slope * (precisions * f0**2 - 1) / s)
-    J = n * np.sum(r * slope**2 * f0**2 / s)
+    w = n * s / (n * s + precisions)
+    S = np.sum(w**2 * a * slope * (precisions * f0**2 - 1) / s)
+    J = n * np.sum(w * slope**2 * f0**2 / s)
     return S / J / hb.limit_sd(theta, f0, n, T)
 
 
@@ -545,8 +545,8 @@ record(
     early_coverage=f"{rows.coverage.iloc[0]:.0%}",
     late_n=rows.n.iloc[-1],
     late_coverage=f"{rows.coverage.iloc[-1]:.0%}",
-    distance=last["distance to the limit"],
-    recentred_distance=last["distance if recentred"],
+    distance=number(last["distance to the limit"], 2),
+    recentred_distance=number(last["distance if recentred"], 2),
 )
 
 # %% [markdown]
@@ -708,7 +708,7 @@ record(tuned_coverage=ranges[0])
 #
 # <details><summary>Solution</summary>
 #
-# Then $r_k \to 1$ and $S \to -\sum_k a_k \dot a_k / s_k$, which is positive. A flat prior leaves
+# Then $w_k \to 1$ and $S \to -\sum_k a_k \dot a_k / s_k$, which is positive. A flat prior leaves
 # a small upward bias of $S/\sqrt{n \tilde I}$. It grows with the
 # number of surviving modes, whether or not they carry any signal.
 #

@@ -75,17 +75,10 @@ information = hb.efficient_information(theta, f0, T)
 # <a id="sec-theorem"></a>
 # ## The theorem and the road to it
 #
-# Recall the data: for each mode $k$, with $a_k = e^{-\theta\pi^2Tk^2}$ and independent standard
-# normal noise,
-#
-# $$
-# X^{(1)}_k = f_k + \frac{\zeta^{(1)}_k}{\sqrt n}, \qquad
-# X^{(2)}_k = a_k f_k + \frac{\zeta^{(2)}_k}{\sqrt n}.
-# $$
-#
-# The prior on $\theta$ has a continuous density, bounded above and away from zero, on an interval
-# $\Theta$ that stays clear of $0$ and $\infty$. The prior on $f$ is an independent centred Gaussian
-# process with [concentration function](#sec-concentration) $\varphi$.
+# The data are [the two noisy profiles](#sec-two-profiles), with noise $\zeta^{(1)}$ and
+# $\zeta^{(2)}$. The prior on $\theta$ has a continuous density, bounded above and away from zero,
+# on an interval $\Theta$ that stays clear of $0$ and $\infty$. The prior on $f$ is an independent
+# centred Gaussian process with [concentration function](#sec-concentration) $\varphi$.
 #
 # > **Theorem 2.1 of the heat paper, restated.**
 # >
@@ -102,6 +95,8 @@ information = hb.efficient_information(theta, f0, T)
 # > $$
 # >
 # > tends to zero in probability, where $\Delta \sim N(0, 1/\tilde I)$ is a function of the noise.
+#
+# Exercise 1 finds that function, and `hb.normal_limit` computes it.
 #
 # The prior has vanished from the limit. Credible intervals become confidence intervals, and no
 # regular estimator has a smaller variance. The proof verifies the conditions of a general

@@ -124,7 +124,7 @@ class Checks:
             holds = measured == claimed or miss <= tolerance + STANDARD_ERRORS * error
         expected = signs[relation] + entry(claimed)
         if tolerance:
-            expected += f" (to {number(float(tolerance), 2)})"
+            expected += f" (within {number(float(tolerance), 2)})"
         found = entry(measured) + (f" ± {number(float(error), 2)}" if error else "")
         verdict = verdicts[0 if holds else 1]
         # Keyed, so that running a cell again does not repeat its rows.
