@@ -100,12 +100,12 @@ class BesovPrior:
             raise ValueError(f"coefficients must have shape (..., {self.size}), got {flat.shape}")
         return self.wavelets.reconstruct(flat * math.sqrt(self.size))
 
-    def sample(self, draws: int | None = None, *, rng: Seed = None) -> Array:
-        """One draw, or `draws` of them along a first axis.
+    def draw(self, size: int | None = None, *, rng: Seed = None) -> Array:
+        """One draw, or `size` of them along a first axis.
 
         With the same seed, a single draw on a finer grid adds detail to that on a coarser one.
         """
-        batch = () if draws is None else (check.count("draws", draws, most=2**28 // self.size),)
+        batch = () if size is None else (check.count("size", size, most=2**28 // self.size),)
         return self.synthesis(check.generator(rng).laplace(size=(*batch, self.size)) / self.weights)
 
     def norm(self, u: ArrayLike, s: float | None = None, p: float = 1.0) -> Array:

@@ -65,7 +65,7 @@ def test_ratios_fade_outside_the_onsager_machlup_space():
 
 def test_a_priors_ball_matches_counting_its_draws():
     prior = BesovPrior((4, 4), s=1.5, rate=3.0, wavelet="db2")
-    centre, draws = prior.sample(rng=0) / 2, prior.sample(100_000, rng=1)
+    centre, draws = prior.draw(rng=0) / 2, prior.draw(100_000, rng=1)
     share = np.mean(prior.norm(draws - centre, s=-1) < 0.9)
     expected = math.exp(log_ball_probability(prior, 0.9, centre, t=-1))
     assert 0.1 < share < 0.9

@@ -84,7 +84,7 @@ def operator_gap(forward, y, noise, prior, fit, dual=None):
 )
 def test_denoising_is_soft_thresholding(shape, wavelet, rate):
     prior = BesovPrior(shape, rate=rate, wavelet=wavelet)
-    y = prior.sample(rng=0) * rate + 0.1 * np.random.default_rng(1).standard_normal(shape)
+    y = prior.draw(rng=0) * rate + 0.1 * np.random.default_rng(1).standard_normal(shape)
     noisy, threshold = prior.analysis(y), 0.01 * prior.weights / prior.size
     expected = np.sign(noisy) * np.maximum(abs(noisy) - threshold, 0)
     fit = map_estimate(sparse.identity(prior.size), y, prior, noise=0.1)
@@ -232,7 +232,7 @@ def test_nothing_to_fit_gives_zero(problem, change, start):
 
 
 def test_a_start_changes_nothing(problem):
-    fit = map_estimate(**problem, start=1e6 * problem["prior"].sample(rng=0))
+    fit = map_estimate(**problem, start=1e6 * problem["prior"].draw(rng=0))
     np.testing.assert_allclose(fit.u, map_estimate(**problem).u, atol=1e-9)
 
 

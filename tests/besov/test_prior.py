@@ -41,17 +41,17 @@ def test_two_dimensions_match_wavedec2(shape, wavelet):
 @pytest.mark.parametrize("shape", [(16,), (4, 8)])
 def test_coefficients_and_draws_do_not_depend_on_the_grid(shape):
     coarse, fine = BesovPrior(shape), BesovPrior(tuple(4 * side for side in shape))
-    u = coarse.sample(rng=0)
+    u = coarse.draw(rng=0)
     refined = fine.analysis(np.kron(u, np.ones((4,) * len(shape))))
     np.testing.assert_allclose(
         refined, np.pad(coarse.analysis(u), (0, fine.size - u.size)), atol=1e-14
     )
-    np.testing.assert_allclose(fine.analysis(fine.sample(rng=0))[: u.size], coarse.analysis(u))
+    np.testing.assert_allclose(fine.analysis(fine.draw(rng=0))[: u.size], coarse.analysis(u))
 
 
 def test_scaled_coefficients_of_draws_are_standard_laplace():
     prior = BesovPrior((8, 8), s=3.0, rate=5.0, wavelet="db2")
-    xi = (prior.analysis(prior.sample(100, rng=0)) * 5 * np.arange(1, 65)).ravel()
+    xi = (prior.analysis(prior.draw(100, rng=0)) * 5 * np.arange(1, 65)).ravel()
     assert stats.kstest(xi, "laplace").pvalue > 0.01
     assert stats.kstest(xi * 1.2, "laplace").pvalue < 0.01
 
@@ -68,7 +68,7 @@ def test_norm_matches_its_definition(p):
 
 def test_shift_density_and_its_derivative_match_scipy():
     prior = BesovPrior(8, s=1.5, rate=2.0, wavelet="db2")
-    u, h = prior.sample(5, rng=0), prior.sample(rng=1)
+    u, h = prior.draw(5, rng=0), prior.draw(rng=1)
 
     def log_density(v):
         return stats.laplace(scale=1 / (2 * np.arange(1, 9))).logpdf(prior.analysis(v)).sum(-1)
@@ -88,7 +88,7 @@ def test_a_prior_is_a_value():
     prior = BesovPrior(512, wavelet="db2")
     assert prior.with_rate(3) == BesovPrior([512], 1, 3, "db2") != prior
     np.testing.assert_array_equal(
-        pickle.loads(pickle.dumps(prior)).sample(rng=0), prior.sample(rng=0)
+        pickle.loads(pickle.dumps(prior)).draw(rng=0), prior.draw(rng=0)
     )
 
 
