@@ -42,7 +42,7 @@ def point_estimate(record):
     values, sensors, _ = screen(record)
     runs = unbroken_runs(record.times, values[:, sensors])
     rod = Rod(record.times, record.positions[sensors], values[:, sensors], runs, Terms())
-    return rod.solve().theta
+    return rod.fit().theta
 
 
 def crank_nicolson(record, cells, guess):

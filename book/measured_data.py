@@ -232,9 +232,13 @@ show(
 #
 # We join the readings of each end by a smooth curve and integrate this exactly, so the time steps
 # may be uneven. The initial profile $f$, the offsets and $u_{\text{room}}$ enter linearly. As in
-# the paper, $f$ has a series prior, here a very wide one, and the linear unknowns are eliminated in
-# closed form. Only $\theta$ and $h$ are left to find, by least squares. After a long gap in the log
-# the model starts again from a new unknown profile.
+# the paper, $f$ has a series prior, here a wide one, and is integrated out in closed form. Only
+# $\theta$ and $h$ are left to find. After a long gap in the log the model starts again from a new
+# unknown profile.
+#
+# The outer sensors are noisy too, and a small $\theta$ lets less of their noise through to the
+# inner ones, so plain least squares would put $\theta$ too low. We therefore divide the sum of
+# squares by the value that noise alone would give it at each $\theta$ and $h$, and minimise that.
 #
 # ## Data against fit
 
@@ -321,8 +325,8 @@ for ax in (left, right):
 used = record.positions[[record.names.index(name) for name in fit.without_sensor.index]]
 left.plot(used, fit.without_sensor * to_mm2, "o", color=plots.DATA)
 left.set(xlabel=f"sensor left out ({position_unit})", ylabel="θ (mm²/s)")
-stretches = fit.stretches[(fit.stretches.noise < 0.5) & fit.stretches.alone.notna()]
-alone = stretches.alone.to_numpy() * to_mm2
+stretches = fit.stretches[(fit.stretches.noise < 0.5) & fit.stretches.theta.notna()]
+alone = stretches.theta.to_numpy() * to_mm2
 reach = np.abs(alone * np.exp(np.outer([-1, 1], stretches.noise)) - alone)
 right.errorbar((stretches.start + stretches.end) / 2 * to_axis, alone, reach, fmt="o", c=plots.DATA)
 right.set(xlabel=f"middle of the stretch ({axis_unit})", xlim=(clock[0], clock[-1]))
@@ -338,7 +342,6 @@ show(
 # %% tags=["remove-input"]
 sources = {
     "noise": "noise, with its correlation in time and between sensors",
-    "ends": "the bias that noise in the two outer sensors causes",
     "sensors": "disagreement between sensors, beyond noise",
     "time": "disagreement between stretches of time, beyond noise",
 }
@@ -350,16 +353,15 @@ error of {number(fit.noise_std * to_mm2, 2)} mm²/s; the interval corresponds to
 """)
 
 # %% [markdown]
-# The first entry comes from the spectrum of the residuals. For the second we add that much noise to
-# the ends once more, and see how far $\theta$ moves. The last two are jackknife errors, less the
-# part that noise explains; for time we use the scatter of the stretches instead if that is larger.
-# The four add in quadrature. We widen the total by a fifth, as Student's $t$ does for eight
+# The first entry comes from the spectrum of the residuals. The second is a jackknife error over
+# the sensors, and the third the standard error over the stretches, each less what noise explains.
+# The three add in quadrature. We widen the total by a fifth, as Student's $t$ does for eight
 # values, and make it the width of a log-normal distribution about the estimate. This is a
 # calibrated error bar, not the exact posterior of a model.
 #
 # No refit can reveal an error that all parts share. If every distance is 1% too long, $\theta$ is
 # 2% too high. In layered ground, $\theta$ is an average that favours the layers where the
-# temperature moves most. And the ends must be read often enough to follow them: a dozen times in
+# temperature moves most. And the ends must be read often enough to follow them: six times in
 # each swing or more.
 
 # %% tags=["remove-input"]
@@ -462,15 +464,15 @@ SOIL = "T_1_1_1=0.05, T_1_2_1=0.1, T_1_3_1=0.2, T_1_4_1=0.3, T_1_5_1=0.4, T_1_6_
 ICE = {"time": "datetime", "position": "depth", "value": "temperature", "start": "2014-11-25"}
 # The files are not ours to ship, so these figures are stored. A test compares them with fresh fits.
 PUBLIC = [
-    ("copper bar, periodic", 122, 105, 141, 1.2, "copper/periodic.csv", {"sensors": COPPER}),
-    ("copper bar, warming", 120, 101, 142, 1.1, "copper/transient.csv", {"sensors": COPPER}),
-    ("glacier ice", 0.969, 0.835, 1.12, 2.3, "ice/borehole.csv", ICE),
+    ("copper bar, periodic", 122, 106, 141, 1.4, "copper/periodic.csv", {"sensors": COPPER}),
+    ("copper bar, warming", 121, 104, 140, 1.2, "copper/transient.csv", {"sensors": COPPER}),
+    ("glacier ice", 0.971, 0.785, 1.19, 1.8, "ice/borehole.csv", ICE),
     (
         "soil",
-        0.776,
-        0.627,
-        0.948,
-        2.3,
+        0.779,
+        0.634,
+        0.946,
+        2.9,
         "soil/logger.dat",
         {"time": "TIMESTAMP_END", "sensors": SOIL},
     ),
@@ -493,7 +495,8 @@ if example:
     columns = ["record", "θ (mm²/s)", "95% from", "to", "noise alone (%)"]
     table(pd.DataFrame([row[:5] for row in PUBLIC], columns=columns))
     say("""
-    Handbooks put copper at 111 to 117 mm²/s. Both runs come out a little above that, and their
+    The conductivity, density and specific heat of copper as tabulated by
+    {cite:t}`calcutt2001` give 114 mm²/s at 20 °C. Both runs come out a little above that, and their
     intervals reach it because the sensors disagree by several times the standard error from noise.
 
     - **Copper** {cite:p}`carlosriosch2020`, MIT licence. `Data/recoleccionEstacionario.txt` is the

@@ -6,25 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import fft, optimize, stats
+from scipy import fft, optimize, special, stats
 
 from heatbvm import _checks as check
 from heatbvm._checks import Array
-from heatbvm.records.record import LEAST_ROWS, Record, screen, unbroken_runs
+from heatbvm.records.record import LEAST_ROWS, MOST_PIECES, Record, screen, unbroken_runs
 from heatbvm.records.rod import STRETCHES, Rod, Solution, Terms
 
 MOST_SENSORS, MOST_ROWS = 64, 5_000_000
 UNCHECKED = 0.2  # the relative error assumed for sensors too few to leave one out
 VAGUE = 0.2  # past this relative error from noise, a best fit may be a chance dip
-NEGLIGIBLE = 1e-3  # a part with less of the sensitivity to θ has no say in the interval
+# A part of the record has no say in the interval if it has
+SILENT = 0.5  # a larger relative error than this,
+NEGLIGIBLE = 1e-3  # less than this share of the whole's sensitivity to θ,
+MERE_NOISE = 0.1  # or more of its variance unexplained than this, and than twice the whole's.
+LEAST_LOST = 1 / 8  # of the information, by a refit: a better fit can hide the loss
 POOR_FIT = 0.01  # leaving more of the variance than this unexplained may mean a faulty sensor
+NO_FIT = 0.95  # leaving more than this, the fit has only matched noise
+WARN_FACTOR, REFUSE_FACTOR = 2, 5  # from the estimate to the ends of its 95% interval
 WIDENING = stats.t.ppf(0.975, STRETCHES - 1) / stats.norm.ppf(0.975)  # errors rest on few refits
 UNDETERMINED = "the record does not determine θ"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RecordFit:
-    """A log-normal distribution for θ whose mean is the least-squares estimate, and its evidence.
+    """A log-normal distribution for θ whose mean is the estimate, and its evidence.
 
     θ is in (position unit)² per time unit, and dates count in seconds.
     """
@@ -33,8 +39,8 @@ class RecordFit:
     theta: float
     #: h, the rate of side loss, per time unit.
     loss_rate: float
-    #: Relative standard errors: from ``"noise"``, from the bias that noise in the ``"ends"``
-    #: causes, and from disagreement beyond noise between ``"sensors"`` and over ``"time"``.
+    #: Relative standard errors: from ``"noise"``, and from disagreement beyond noise between
+    #: ``"sensors"`` and over ``"time"``.
     errors: dict[str, float]
     #: The sd of log θ: those errors in quadrature, widened by Student's t at the 95% level.
     spread: float
@@ -42,8 +48,8 @@ class RecordFit:
     residuals: Array
     #: θ without each sensor, by name; NaN where the others do not determine it.
     without_sensor: pd.Series
-    #: A row for each stretch of time: ``start``, ``end``, θ from it ``alone``, the relative error
-    #: of that from ``noise``, and θ ``without`` it.
+    #: A row for each stretch of time: ``start``, ``end``, ``theta`` from it alone, and the
+    #: relative error of that from ``noise``.
     stretches: pd.DataFrame
     #: What reading and fitting changed or left out.
     notes: tuple[str, ...]
@@ -140,7 +146,7 @@ def fit_record(
 
     inner, influence = rod.residuals(best)
     noise = _noise_variance(inner, influence, correlated_noise)
-    if best.at_limit or not noise < VAGUE**2:
+    if best.at_limit or best.unexplained > NO_FIT or not noise < VAGUE**2:
         raise ValueError(
             f"{UNDETERMINED}: very different values fit about as well. The temperatures may be "
             "steady, the sensors too few or misplaced, or the readings too far apart in time; "
@@ -148,25 +154,25 @@ def fit_record(
             "tell θ from side loss: pass loss=False if the sides are insulated"
         )
     between = _excess(best, list(refits.values()), noise)
-    stretches, over_time = _fit_stretches(rod, best, noise)
+    alone = [rod.refit(best, stretch=stretch) for stretch in range(STRETCHES)]
     variances = {
         "noise": noise,
-        "ends": _end_bias(rod, best, inner) ** 2 / 2,
-        "sensors": UNCHECKED**2 if between is None else between * (len(refits) - 1),
-        "time": over_time,
+        "sensors": UNCHECKED**2 if between is None else between * (len(refits) - 1),  # jackknife
+        # A median of eight is rough, so only what exceeds twice the noise counts.
+        "time": (_excess(best, alone, 2 * noise, typical=True) or 0) / STRETCHES,
     }
     spread = float(WIDENING * np.sqrt(sum(variances.values())))
-    if (factor := np.exp(1.96 * spread)) > 5:
+    if (factor := np.exp(1.96 * spread)) > REFUSE_FACTOR:
         raise ValueError(
-            f"{UNDETERMINED}: its sensors or its stretches of time disagree by a factor of five "
-            "or more; check the positions, or choose a window in which heat is only conducted"
+            f"{UNDETERMINED}: its sensors or its stretches of time leave it open by a factor of "
+            f"{factor:.2g}; check the positions, or choose a window in which heat is only conducted"
         )
     if between is None:
         alerts.append(
             "The sensors are too few to check against each other, so the interval assumes "
             f"an error of {UNCHECKED:.0%} from their positions and calibration."
         )
-    if factor > 2:
+    if factor > WARN_FACTOR:
         alerts.append(f"The record determines θ only to within a factor of {factor:.1f}.")
     for alert in alerts:
         warnings.warn(alert, stacklevel=2)
@@ -174,7 +180,9 @@ def fit_record(
     if len(rod.runs) > 1:
         notes.append(f"Long gaps split the record into {len(rod.runs)} runs, each started afresh.")
     if unused := record.times.size - rod.rows.size:
-        notes.append(f"Rows in or between gaps of the end sensors were left out ({unused} in all).")
+        full = (len(rod.runs) + 1) * len(sensors) > MOST_PIECES
+        why = "lie outside the longest runs" if full else "lack a run of readings at both ends"
+        notes.append(f"Rows that {why} were left out ({unused} of {record.times.size}).")
     residuals = np.full(values.shape, np.nan)
     residuals[:, sensors[1:-1]] = inner
     names = [record.names[j] for j in sensors]
@@ -186,7 +194,7 @@ def fit_record(
         spread=spread,
         residuals=residuals,
         without_sensor=pd.Series([_estimate(refits.get(j)) for j in sensors], names),
-        stretches=stretches,
+        stretches=_stretches(rod, best, alone, noise),
         notes=(*record.notes, *notes, *alerts),
     )
 
@@ -204,34 +212,26 @@ def _fit_sensors(
 
     if (rod := build(sensors)) is None:
         raise ValueError(f"{UNDETERMINED}: its ends are never read {LEAST_ROWS} times in a row")
-    best, refits = rod.solve(), {}
-    start = best if best.unexplained < POOR_FIT and not best.at_limit else None
+    best, refits = rod.fit(), {}
     for place, j in enumerate(sensors if len(sensors) > 3 else []):
         if sensors[0] < j < sensors[-1]:
-            refits[j] = rod.solve(start, without=place - 1)
+            refits[j] = rod.refit(best, without=place - 1)
         elif terms.moving_ends and (shorter := build([other for other in sensors if other != j])):
-            refits[j] = shorter.solve(start)
+            shorter.noise = rod.noise
+            # A faulty end can have led the first fit far astray.
+            refits[j] = shorter.fit() if best.unexplained > POOR_FIT else shorter.refit(best)
     return rod, best, refits
 
 
-def _fit_stretches(rod: Rod, best: Solution, noise: float) -> tuple[pd.DataFrame, float]:
-    """θ from and without each stretch, and the larger of the two variances that they imply."""
-    every = set(range(STRETCHES))
-    alone = [rod.solve(best, stretches={stretch}) for stretch in range(STRETCHES)]
-    without = [rod.solve(best, stretches=every - {stretch}) for stretch in range(STRETCHES)]
+def _stretches(rod: Rod, best: Solution, refits: list[Solution], noise: float) -> pd.DataFrame:
     lasts = rod.rows[np.r_[np.searchsorted(rod.rows, rod.cuts[1:]), 0] - 1]
     table = {
         "start": rod.times[rod.cuts],
         "end": rod.times[lasts],
-        "alone": [_estimate(refit) for refit in alone],
-        "noise": [np.sqrt(noise * best.information / refit.information) for refit in alone],
-        "without": [_estimate(refit) for refit in without],
+        "theta": [_estimate(refit) for refit in refits],
+        "noise": [np.sqrt(noise * best.information / refit.information) for refit in refits],
     }
-    # Where one stretch holds nearly all the information, the fit without it is no second opinion.
-    informed = [refit for refit in without if refit.sensitivity > best.sensitivity / 10]
-    jackknife = (_excess(best, informed, noise) or 0) * (STRETCHES - 1)
-    scatter = (_excess(best, alone, noise, typical=True) or 0) / STRETCHES
-    return pd.DataFrame(table), max(jackknife, scatter)
+    return pd.DataFrame(table)
 
 
 def _estimate(refit: Solution | None) -> float:
@@ -239,11 +239,15 @@ def _estimate(refit: Solution | None) -> float:
 
 
 def _faulty(best: Solution, refits: dict[int, Solution], values: Array) -> int | None:
-    """The sensor, if any, that alone spoils the fit. One that sticks needs less evidence."""
+    """The sensor, if any, that alone spoils the fit.
+
+    One that repeats a reading for a tenth of the record needs less evidence.
+    """
     for j in sorted(refits, key=lambda j: refits[j].unexplained):
         readings = values[~np.isnan(values[:, j]), j]
         changes = np.r_[0, np.flatnonzero(np.diff(readings)), readings.size]
         stuck = np.diff(changes).max() > readings.size / 10
+        # Leaving it out must divide the misfit by `gain`, from above `poor`.
         gain, poor = (1.5, POOR_FIT / 100) if stuck else (10, POOR_FIT)
         gain *= 2 if len(refits) == 4 else 1  # a lone inner sensor is easy to fit
         if best.unexplained > max(poor, gain * refits[j].unexplained) and not refits[j].at_limit:
@@ -259,19 +263,13 @@ def _noise_variance(residuals: Array, influence: Array, correlated: bool) -> flo
     noise = pd.DataFrame(residuals[rows]).ffill(limit=residuals.shape[1] + 2)
     noise = (noise / np.sqrt(noise.notna().mean())).fillna(0).to_numpy()
     weights, spectrum = fft.fft(influence[rows], axis=0).conj(), fft.fft(noise, axis=0)
-    # The fit has emptied the influence's own frequencies, so take the noise from their neighbours.
-    sums = [np.sum(weights * np.roll(spectrum, shift, axis=0), axis=1) for shift in range(1, 6)]
+    # The fit has emptied the influence's own frequencies, so take the noise from their neighbours,
+    # with the slope of the spectrum between them allowed for as in an AR(1) process.
+    correlation = np.sum(noise[1:] * noise[:-1]) / (np.sum(noise**2) + 1e-300)
+    colour = np.abs(1 - min(correlation, 0.98) * np.exp(2j * np.pi * fft.fftfreq(len(noise))))
+    weights, spectrum = weights / colour[:, None], spectrum * colour[:, None]
+    sums = [np.sum(weights * np.roll(spectrum, shift, axis=0), axis=1) for shift in range(1, 11)]
     return float(np.mean(np.abs(sums) ** 2) / rows.sum())
-
-
-def _end_bias(rod: Rod, best: Solution, residuals: Array) -> float:
-    """How far noise in the end sensors pulls log θ: as far as the same noise again pulls it."""
-    noise = np.zeros(rod.temperatures.shape)
-    for end, turn in ((0, len(noise) // 3), (-1, -len(noise) // 3)):
-        noise[:, end] = np.roll(pd.Series(residuals[:, end]).ffill(limit=2).fillna(0), turn)
-    noisier = [rod.temperatures + noise, rod.temperatures - noise]  # chance effects cancel
-    refits = [Rod(rod.times, rod.positions, u, rod.runs, rod.terms).solve(best) for u in noisier]
-    return float(np.mean(np.log([refit.theta / best.theta for refit in refits])))
 
 
 def _excess(
@@ -283,18 +281,24 @@ def _excess(
     is what must be added to it for the standardised shifts to have the mean square of a standard
     normal variable or, if `typical`, its median square.
     """
-    shifts = np.log([refit.theta / best.theta for refit in refits]) ** 2
-    lost = np.array([best.information / refit.information - 1 for refit in refits])
-    expected = noise * lost.clip(1 / STRETCHES) + 1e-30
-    telling = (expected < VAGUE**2) & np.isfinite([_estimate(refit) for refit in refits])
-    telling &= np.array([refit.sensitivity for refit in refits]) > NEGLIGIBLE * best.sensitivity
-    if telling.sum() < 3:
+    squares, expected = [], []
+    for refit in refits:
+        variance = noise * max(best.information / refit.information - 1, LEAST_LOST) + 1e-30
+        if (
+            variance < SILENT**2
+            and refit.sensitivity > NEGLIGIBLE * best.sensitivity
+            and refit.unexplained < max(MERE_NOISE, 2 * best.unexplained)
+            and not refit.at_limit
+        ):
+            squares.append(np.log(refit.theta / best.theta) ** 2)
+            expected.append(variance)
+    if len(squares) < 3:
         return None
 
     def surplus(excess: float) -> float:
-        squares = shifts[telling] / (expected[telling] + excess)
-        return np.median(squares) - 0.455 if typical else squares.mean() - 1
+        ratios = squares / np.add(expected, excess)
+        return np.median(ratios) - special.chdtri(1, 0.5) if typical else ratios.mean() - 1
 
     if surplus(0) <= 0:
         return 0.0
-    return optimize.brentq(surplus, 0, 3 * shifts.max(), xtol=1e-30, rtol=1e-8)
+    return optimize.brentq(surplus, 0, 3 * max(squares), xtol=1e-30, rtol=1e-8)

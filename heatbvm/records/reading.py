@@ -91,7 +91,7 @@ def read_record(
     cells[measured] = cells[measured].mask(cells[measured].isin(codes), "")
     numbers = _numbers(cells[numeric], decimal)
     times = numbers[clocks[0]] if counted else _dates(stamps, dayfirst, time_format)
-    if counted and re.search("date|stamp", clocks[0].lower()) and times.between(2e4, 6e4).all():
+    if counted and _are_serial_dates(times):
         times = pd.to_datetime(times, unit="D", origin="1899-12-30").dt.round("ms")
         notes.append("The times were read as a spreadsheet's serial dates.")
     values = numbers[measured].mask(numbers[measured].isin(pd.to_numeric(codes, errors="coerce")))
@@ -134,9 +134,9 @@ def _header(rows: Iterable[tuple[Any, Sequence[str]]], names: list[str]) -> Any:
     nearest: tuple[int, int, list[str]] = (0, 0, [])
     for label, row in rows:
         keys = [_key(cell) for cell in row]
-        found = sum(_key(name) in keys for name in names)
-        if found == len(names):
+        if all(_key(name) in keys for name in names):
             return label
+        found = sum(any(key.startswith(_key(name)) for key in keys) for name in names)
         words = [cell.strip() for cell in row if re.search(r"[^\W\d]", cell)]
         if (found, len(words)) > nearest[:2]:
             nearest = (found, len(words), [cell.strip() for cell in row if cell.strip()])
@@ -147,7 +147,7 @@ def _header(rows: Iterable[tuple[Any, Sequence[str]]], names: list[str]) -> Any:
 
 
 def _columns(path: Path, names: list[str], encoding: str) -> pd.DataFrame:
-    """The named columns under the header, as text, indexed by their row in the file."""
+    """The named columns from the header down, as text, indexed by their row in the file."""
     if len(set(names)) < len(names):
         raise ValueError(f"each column can play only one part, got {names}")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
@@ -170,7 +170,7 @@ def _columns(path: Path, names: list[str], encoding: str) -> pd.DataFrame:
         matches = exact or [j for j, cell in enumerate(header) if _key(cell) == _key(name)]
         if len(matches) != 1:
             raise ValueError(f"{len(matches)} columns are named {name!r}; rename all but one")
-        chosen[name] = table.iloc[1:, matches[0]].str.strip().str.replace("−", "-")
+        chosen[name] = table.iloc[:, matches[0]].str.strip().str.replace("−", "-")
     return pd.DataFrame(chosen)
 
 
@@ -192,10 +192,9 @@ def _text_table(path: Path, names: list[str], encoding: str) -> pd.DataFrame:
     rows = (((i, mark), split(line, mark)) for i, line in enumerate(tops) for mark in ",;\t| ")
     top, separator = _header(rows, names)
     width = len(split(tops[top], separator))
-    lines = [
-        tops[top],
-        *("" if re.match("#(?![A-Z/0]+[!?]|N/A)|%", line) else line for line in lines[top + 1 :]),
-    ]
+    comment = re.compile("#(?![A-Z/0]+[!?]|N/A)|%")  # but not a spreadsheet's #DIV/0!
+    # A comment is skipped and noted just as a repeat of the header is.
+    lines = [tops[top], *(tops[top] if comment.match(line) else line for line in lines[top + 1 :])]
     if separator == " ":  # a date and its hour are one cell, unless the header counts them as two
         stamp = re.compile(r"(?<!\S)(\d+[-/.]\d+[-/.]\d+ +\d+:[\d:.]+)")
         lines = [stamp.sub(r'"\1"', row) if len(row.split()) > width else row for row in lines]
@@ -223,17 +222,18 @@ def _text_table(path: Path, names: list[str], encoding: str) -> pd.DataFrame:
 
 def _data_rows(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Without empty rows, repeats of the header, and the rows of units above the first number."""
-    repeats = (cells == [str(name) for name in cells]).all(axis=1)
+    repeats, cells = (cells == cells.iloc[0]).all(axis=1), cells.iloc[1:]
     cells = cells.mask(cells.apply(lambda text: text.str.fullmatch(NO_READING, case=False)), "")
     cells = cells[(cells != "").any(axis=1)]
-    top = cells.head(HEADER_LINES)
+    top = cells[~repeats[cells.index]].head(HEADER_LINES)
     stamps, reading = top.iloc[:, 0], top.iloc[:, -1].str.fullmatch(NUMBER)
     data = stamps.str.match(r"[-+.]?\d|\w+,? .*\d{4}") | reading & stamps.str.contains(r"^$|\d")
     if not data.any():
         raise ValueError(f"column {cells.columns[0]!r} holds no times under its header")
     skipped = (cells.index < data.idxmax()) | repeats[cells.index]
-    rows = ", ".join(map(str, cells.index[skipped][:10]))
-    return cells[~skipped], [f"Rows of labels or units were skipped ({rows})."] if rows else []
+    rows = ", ".join(map(str, cells.index[skipped][:10])) + ", …" * int(skipped.sum() > 10)
+    notes = [f"Rows of labels or comments were skipped ({rows})."]
+    return cells[~skipped], notes if rows else []
 
 
 def _refuse(bad: pd.Series, text: pd.Series, reason: str) -> None:
@@ -255,9 +255,9 @@ def _numbers(cells: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
             _refuse(marked[0] != "", marked[0], reason)
     thousands, numbers = "." if decimal == "," else ",", {}
     for name, text in cells.items():
-        bare = text
+        bare = text.str.replace("[\u00a0\u202f]", "", regex=True)  # spaces that group thousands
         if text.str.contains(thousands, regex=False).any():
-            bare = text.str.replace(rf"(?<=\d)[{thousands}](?=\d{{3}}\b)", "", regex=True)
+            bare = bare.str.replace(rf"(?<=\d)[{thousands}](?=\d{{3}}\b)", "", regex=True)
             bare = bare.str.replace(thousands, "?")
         numbers[name] = pd.to_numeric(bare.str.replace(decimal, "."), errors="coerce")
         reason = "is not a number; mend it, or list it in missing= if it stands for no reading"
@@ -271,6 +271,13 @@ def _holds_numbers(stamps: pd.Series) -> bool:
     if top.str.fullmatch(PACKED_DATE).all():
         return False
     return bool((top.str.fullmatch(NUMBER) & (top.str.count(r"\.") < 2)).mean() > 0.5)
+
+
+def _are_serial_dates(times: pd.Series) -> bool:
+    """Whether these count a spreadsheet's days. A "timestamp" may count seconds from midnight."""
+    name, span = str(times.name).lower(), times.max() - times.min()
+    in_days = "date" in name or ("stamp" in name and span < times.nunique() / 20)
+    return in_days and bool(times.dropna().between(2e4, 6e4).all())  # 1954 to 2064
 
 
 def _dates(stamps: pd.Series, dayfirst: bool | None, time_format: str | None) -> pd.Series:

@@ -11,10 +11,12 @@ from scipy import ndimage
 from heatbvm import _checks as check
 from heatbvm._checks import Array
 
+# What loggers write for no reading, with either sign.
 _NINES = [round(10**digits - last, 3) for digits in range(2, 8) for last in (1, 0.1, 0.01, 0.001)]
 FILL_VALUES = [*_NINES, 127, 273.15, 888.88, 6999, 7999, 8888, 32767, 32768, 65535]
 LONG_GAP = 5.5  # in usual steps; an end is not interpolated across more
-MOST_RUNS, LEAST_ROWS = 24, 12
+LEAST_ROWS = 12  # for a sensor or a run to be worth its own unknowns
+MOST_PIECES = 1000  # runs times sensors: each pair costs a Gram matrix in every refit
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -124,7 +126,8 @@ def unbroken_runs(times: Array, temperatures: Array) -> list[slice]:
     """The longest ranges of rows over which both ends are known."""
     known = covered(times, temperatures[:, 0]) & covered(times, temperatures[:, -1])
     edges = np.flatnonzero(np.diff(np.r_[False, known, False])).reshape(-1, 2)
-    longest = sorted(edges.tolist(), key=lambda edge: edge[0] - edge[1])[:MOST_RUNS]
+    longest = sorted(edges.tolist(), key=lambda edge: edge[0] - edge[1])
+    longest = longest[: MOST_PIECES // temperatures.shape[1]]
     return [slice(a, b + 1) for a, b in sorted(longest) if b + 1 - a >= LEAST_ROWS]
 
 

@@ -73,15 +73,49 @@ def test_misplaced_sensors_widen_the_interval_where_noise_alone_fails():
 def test_a_diffusivity_that_changes_shows_in_the_stretches_and_the_interval():
     truth = np.vstack([wave()[:250], wave(theta=1.3 * THETA)[250:]])
     fit = fit_record(Record(TIMES, SITES, logged(truth, np.random.default_rng(0), sd=0.01)))
-    assert fit.stretches.alone.iloc[[1, -1]].tolist() == pytest.approx([0.02, 0.026], rel=0.05)
+    assert fit.stretches.theta.iloc[[1, -1]].tolist() == pytest.approx([0.02, 0.026], rel=0.05)
     assert fit.std() > 0.04 * fit.mean()
 
 
-def test_the_bias_from_noisy_ends_is_counted_in_a_long_record():
+@pytest.mark.parametrize("noisy_ends", [True, False])
+def test_noise_in_the_ends_or_its_absence_does_not_bias_a_long_record(noisy_ends):
     times = np.arange(40_000) * 0.2
-    fit = fit_record(Record(times, SITES, logged(wave(times), np.random.default_rng(0), sd=0.5)))
-    assert fit.errors["ends"] > fit.errors["noise"] / 2
-    assert covers(fit)
+    readings = logged(wave(times), np.random.default_rng(0), sd=1.0)
+    if not noisy_ends:
+        readings[:, [0, -1]] = wave(times)[:, [0, -1]]
+    fit = fit_record(Record(times, SITES, readings))
+    assert abs(fit.mean() - THETA) < 3 * fit.noise_std < 0.04 * THETA
+
+
+@pytest.mark.parametrize("name", ["warming", "cooling"])
+def test_a_noisy_transient_is_fitted_with_less_bias_than_scatter(name):
+    rng, truth = np.random.default_rng(0), finite_differences(name)
+    records = [Record(TIMES, SITES, logged(truth, rng, 0.01 * np.ptp(truth))) for _ in range(30)]
+    estimates = [fit_record(record).mean() for record in records]
+    # Some bias remains in cooling, where the true h lies on its bound of 0.
+    assert abs(np.mean(estimates) - THETA) < np.std(estimates)
+
+
+def test_six_readings_a_swing_are_enough():
+    times = np.arange(600) * 2 * np.pi / 0.6 / 6
+    fit = fit_record(Record(times, SITES, wave(times, frequencies=[0.6])))
+    assert fit.mean() == pytest.approx(THETA, rel=5e-3)
+
+
+def test_a_logger_may_change_its_pace():
+    times = np.cumsum(np.tile([0.01] * 60 + [0.6] * 40, 4))
+    readings = logged(wave(times), np.random.default_rng(0), sd=0.1, memory=0)
+    assert fit_record(Record(times, SITES, readings)).interval() == pytest.approx([THETA] * 2, 0.1)
+
+
+@pytest.mark.parametrize("runs", [60, 200])
+def test_every_run_is_fitted_or_reported(runs):
+    times = (np.arange(runs)[:, None] * 80 + np.arange(40)).ravel() * 0.2
+    fit = fit_record(Record(times, SITES, wave(times)))
+    unused = np.isnan(fit.residuals).all(axis=1).sum()
+    assert (
+        (unused > 0) == (runs == 200) == (f"longest runs were left out ({unused} of" in repr(fit))
+    )
 
 
 @pytest.mark.parametrize("term", ["moving_ends", "loss", "offsets", "initial_profile"])

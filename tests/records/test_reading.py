@@ -202,3 +202,25 @@ def test_bad_options_are_named(read):
         read(CSV, sensors=["T1"])
     with pytest.raises(ValueError, match="decimal must be"):
         read(CSV, decimal=";")
+
+
+def test_a_timestamp_in_seconds_from_midnight_is_no_serial_date(read):
+    record = read(WIDE.assign(timestamp=36000 + np.arange(6) / 2).to_csv(), time="timestamp")
+    assert record.origin is None
+    assert_allclose(np.diff(record.times), 0.5)
+
+
+def test_thousands_may_be_grouped_by_no_break_spaces(read):
+    assert_clean(read(CSV.replace("21600", "21\u00a0600").replace("43200", "43\u202f200")))
+
+
+def test_comments_and_repeated_headers_are_skipped_with_a_note(read):
+    header = HEADER.upper()
+    record = read("\n".join([header, *ROWS[:2], "# heater on", header, *ROWS[2:]]))
+    assert_clean(record)
+    assert record.notes == ("Rows of labels or comments were skipped (4, 5).",)
+
+
+def test_columns_with_units_in_their_names_are_listed_whole(read):
+    with pytest.raises(ValueError, match=r"are \['time \(s\)', 'T1 \(C\)'"):
+        read("time (s),T1 (C),T2 (C),T3 (C)\n0,1,2,3")

@@ -37,7 +37,7 @@ def test_the_table_of_public_records_matches_fresh_fits(row):
     theta, low, high = np.array([fit.mean(), *fit.interval(0.95)]) * 1e6
     assert [float(f"{x:.3g}") for x in (theta, low, high)] == figures
     assert round(100 * fit.errors["noise"], 1) == noise
-    if name.startswith("copper"):  # the handbooks' values, within a useful interval
+    if name.startswith("copper"):  # the range of published values, within a useful interval
         assert 0.8 * theta < low < 111 < 117 < high < 1.2 * theta
 
 
