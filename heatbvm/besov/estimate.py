@@ -13,7 +13,7 @@ from heatbvm import _checks as check
 from heatbvm._checks import Array, ConvergenceWarning
 from heatbvm.besov import nonlinear, solver
 from heatbvm.besov.prior import BesovPrior, check_prior
-from heatbvm.besov.problem import Data, Forward, Lasso, relative_gap
+from heatbvm.besov.problem import Data, Forward, Lasso
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,7 +106,7 @@ def map_estimate(
         model = nonlinear.Model(forward, jacobian, y, prior, noise)
         lasso, point, residual, steps = nonlinear.descend(model, first, tol, max_iter)
 
-    gap = relative_gap(point.x, residual, point.dual, point.correlations)
+    gap = point.gap(residual)
     if not gap <= tol:
         cause = "Raise max_iter" if steps >= max_iter else "Rounding stops progress: raise tol"
         warnings.warn(

@@ -14,8 +14,7 @@ from heatbvm import _checks as check
 from heatbvm._checks import Array
 from heatbvm.besov import solver
 from heatbvm.besov.prior import BesovPrior
-from heatbvm.besov.problem import Data, Forward, Lasso
-from heatbvm.besov.solver import Iterate
+from heatbvm.besov.problem import Data, Forward, Iterate, Lasso
 
 
 class Model:

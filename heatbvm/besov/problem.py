@@ -1,7 +1,7 @@
 """From a forward map, data and noise to the standard lasso, ½|b − Ax|² + Σ|x|."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from heatbvm import _checks as check
 from heatbvm._checks import Array
 from heatbvm.besov.prior import BesovPrior
 
+ROUNDING = 1e-12  # a relative difference this small may be nothing else
 WrappedMatrix = type(aslinearoperator(np.eye(1)))
 
 
@@ -116,6 +117,28 @@ def _noise_root(noise: ArrayLike, points: int) -> Array:
     return noise.ravel()
 
 
+class Iterate(NamedTuple):
+    """A point of a :class:`Lasso`, with what it takes to judge it."""
+
+    x: Array
+    dual: Array  # the residual b − Ax, as a solver knows it: often better than by subtracting
+    correlations: Array  # Aᵀ·dual. At the minimum it is sign(x), or within ±1 where x is 0.
+
+    def objective(self) -> float:
+        return float(self.dual @ self.dual / 2 + np.abs(self.x).sum())
+
+    def gap(self, residual: Array | None = None) -> float:
+        """(primal − dual objective) / primal, once `dual` is shrunk to make it feasible.
+
+        Give the `residual` of x for a certificate that takes nothing on trust.
+        """
+        residual = self.dual if residual is None else residual
+        shrink = 1 / max(1.0, self.correlations.max(), -self.correlations.min())
+        penalty, miss = np.abs(self.x).sum(), residual - shrink * self.dual
+        gap = miss @ miss / 2 + penalty - shrink * (self.x @ self.correlations)
+        return 0.0 if gap <= 0 else float(gap / (residual @ residual / 2 + penalty))
+
+
 class Lasso:
     """The functional in units that leave no scale: I = scale²·(½|b − Ax|² + Σ|x|).
 
@@ -152,6 +175,11 @@ class Lasso:
         pulled = self.forward.adjoint(self.data.whiten(r, transposed=True))
         return self.wavelets.decompose(pulled.reshape(self.wavelets.shape)) * self.gains
 
+    def at(self, x: Array) -> Iterate:
+        """`x` with its residual and correlations."""
+        residual = self.b - self.apply(x)
+        return Iterate(x, residual, self.adjoint(residual))
+
     def columns(self, indices: NDArray[np.intp]) -> Array:
         """These columns of A, as rows, made a few at a time to spare memory."""
         rows = np.empty((indices.size, self.points))
@@ -173,14 +201,3 @@ class Lasso:
     def _images(self, flat: Array) -> Array:
         values = self.wavelets.reconstruct(flat).reshape(-1, self.size)
         return self.data.whiten(self.forward.apply(values))
-
-
-def relative_gap(x: Array, residual: Array, dual: Array, correlations: Array) -> float:
-    """(primal − dual objective) / primal, once `dual` is shrunk to make it feasible.
-
-    Here residual = b − Ax and correlations = Aᵀ·dual. Written so, no large terms cancel.
-    """
-    shrink = 1 / max(1.0, correlations.max(), -correlations.min())
-    penalty, miss = np.abs(x).sum(), residual - shrink * dual
-    gap = miss @ miss / 2 + penalty - shrink * (x @ correlations)
-    return 0.0 if gap <= 0 else float(gap / (residual @ residual / 2 + penalty))
