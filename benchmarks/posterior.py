@@ -10,7 +10,7 @@ from benchmarks import peers
 from benchmarks.peers import BOUNDS, DATA, F0, SERIES, THETA, N
 from benchmarks.timing import Row, best_time, peak_megabytes
 from heatbvm._checks import Array
-from heatbvm.priors import _remembered
+from heatbvm.processes import _remembered
 from heatbvm.replicates import Experiment, Truth
 
 MATERN = hb.MaternPrior(alpha=1.5)

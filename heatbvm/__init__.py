@@ -29,14 +29,13 @@ from heatbvm.model import (
     to_grid,
 )
 from heatbvm.prediction import Prediction, predict, required_n
-from heatbvm.priors import (
+from heatbvm.priors import Prior, SeriesPrior
+from heatbvm.processes import (
     IntegratedBrownianPrior,
     KernelPrior,
     MaternPrior,
-    Prior,
     ProcessPrior,
     RiemannLiouvillePrior,
-    SeriesPrior,
     SquaredExponentialPrior,
 )
 from heatbvm.records import Record, RecordFit, fit_record, read_record

@@ -56,7 +56,10 @@ def count(name: str, value: Any, *, least: int = 1, most: float = math.inf) -> i
 def finite_array(name: str, value: ArrayLike, *, ndim: int | None = None) -> Array:
     """A non-empty array of finite floats, with `ndim` axes if that is given."""
     try:
-        array = np.asarray(value).astype(float, casting="same_kind", copy=False)
+        array = np.asarray(value)
+        array = array.astype(
+            float, casting="unsafe" if array.dtype == object else "same_kind", copy=False
+        )
     except (TypeError, ValueError):
         raise TypeError(f"{name} must be an array of real numbers, got {value!r:.80}") from None
     if ndim is not None and array.ndim != ndim:

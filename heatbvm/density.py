@@ -45,9 +45,11 @@ class Density:
         """The ends of the interval."""
         return self._bounds
 
-    def expect(self, func: Callable[[Array], ArrayLike] = np.asarray) -> float:
-        """The mean of a smooth, vectorised function of θ."""
-        return self.cells.expect(np.asarray(func(self.cells.theta))).item()
+    def expect(self, func: Callable[[Array], ArrayLike] | None = None) -> float:
+        """The mean of a smooth, vectorised function of θ. For probabilities, use :meth:`cdf`."""
+        theta = self.cells.theta
+        values = theta if func is None else np.broadcast_to(func(theta), theta.shape)
+        return self.cells.expect(values).item()
 
     def mean(self) -> float:
         """The mean."""
@@ -82,11 +84,13 @@ class Density:
         """The differential entropy."""
         return -self.expect(lambda theta: np.maximum(self.logpdf(theta), -1e3))
 
-    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        """The central interval with probability `confidence`."""
-        if not 0 <= check.real("confidence", confidence) <= 1:
-            raise ValueError(f"confidence must lie in [0, 1], such as 0.95, got {confidence}")
-        low, high = self.ppf([(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
+    def interval(self, confidence: ArrayLike = 0.95) -> tuple[Any, Any]:
+        """The ends of the central interval with probability `confidence`, or of several."""
+        level = check.finite_array("confidence", confidence)
+        if not 0 <= level.min() <= level.max() <= 1:
+            raise ValueError(f"confidence must lie in [0, 1], such as 0.95, got {level}")
+        ends = self.ppf([(1 - level) / 2, (1 + level) / 2])
+        low, high = ends if level.ndim else ends.tolist()
         return low, high
 
     def logpdf(self, x: ArrayLike) -> Array:

@@ -13,9 +13,11 @@ from heatbvm.initial import InitialProfile
 from heatbvm.likelihood import Likelihood, likelihood_of
 from heatbvm.model import Observations, require_observations
 from heatbvm.priors import Prior, SeriesPrior
+from heatbvm.tabulate import LogFunction
 from heatbvm.tuning import tune_prior
 
 MOST_ROUNDING = 1e-4
+CLEAR_DROP = 4.0  # in a log density: about three sd down a normal peak
 
 
 class BoundsWarning(UserWarning):
@@ -46,6 +48,40 @@ class Posterior(Density):
         """log p(X¹, X²), with the prior on θ renormalised on the bounds."""
         log_prior_mass = Density(np.zeros_like, *self._prior_terms).log_normaliser
         return self.log_normaliser + self._likelihood.constant(self.data.n) - log_prior_mass
+
+    def _refuse_if_rounded(self) -> None:
+        if isinstance(self.prior, SeriesPrior):
+            return
+        if (error := self._likelihood.rounding(self.mean())) > MOST_ROUNDING:
+            raise ValueError(
+                f"prior={self.prior!r} is so much smoother than the data, at n = {self.data.n:g}, "
+                f"that rounding in its covariance could move θ by {error:.0e} sd; use a rougher one"
+            )
+
+    def _warn_if_cut(self, low: float, high: float) -> None:
+        """Where the posterior reaches a bound, look a factor of four beyond both."""
+        cells = self.cells
+        if cells.left[0] > low and cells.left[-1] * math.exp(2 * cells.width[-1]) < high:
+            return
+        if self.logpdf([low, high]).max() < self.logpdf(self.median()) - CLEAR_DROP:
+            return
+        inner, wider = self._likelihood, (low / 4, high * 4)
+        likelihood = Likelihood(inner.law, inner.z1, inner.z2, inner.T, wider[0])
+        scan = likelihood.single(np.geomspace(*wider, 16))
+        if np.ptp(scan) < CLEAR_DROP:
+            return  # the data say next to nothing, so the likelihood has no bulk to cut
+        freed = Density(likelihood.single, wider)
+        below, above = freed.cdf(low), freed.sf(high)
+        if below + above > 0.5:
+            side = f"below {low:g}" if below > above else f"above {high:g}"
+            remedy = "widen bounds unless θ cannot lie there"
+            if above > below and abs(scan[-1] - scan[-2]) < 0.1:
+                remedy = "the second profile is lost in noise, so θ has no upper limit: shorten T"
+            warnings.warn(
+                f"bounds={low, high} cut off most of the likelihood, which lies {side}; {remedy}",
+                BoundsWarning,
+                stacklevel=3,
+            )
 
     def __repr__(self) -> str:
         mean, sd = self.mean(), self.std()
@@ -89,15 +125,17 @@ def posterior(
     """
     data, bounds = require_observations(data), check.interval("bounds", bounds)
     result = Posterior(data, tune_prior(data) if prior is None else prior, bounds, theta_prior)
-    _refuse_if_rounded(result)
-    _warn_if_cut(result, *bounds)
+    result._refuse_if_rounded()
+    result._warn_if_cut(*bounds)
     return result
 
 
-def _prior_terms(theta_prior: Any, bounds: tuple[float, float]) -> tuple:
+def _prior_terms(
+    theta_prior: Any, bounds: tuple[float, float]
+) -> tuple[tuple[float, float], LogFunction | None, list[float]]:
     """Density's arguments for the prior on θ: its support, its log density and its landmarks."""
     if theta_prior is None:
-        return (bounds,)
+        return bounds, None, []
     try:
         start, stop = theta_prior.support()
         # scipy.stats has two generations of distributions, which name the quantiles differently.
@@ -115,36 +153,3 @@ def _prior_terms(theta_prior: Any, bounds: tuple[float, float]) -> tuple:
     if low >= high:
         raise ValueError(f"theta_prior lives on ({start:g}, {stop:g}), outside bounds={bounds}")
     return (low, high), theta_prior.logpdf, landmarks.tolist()
-
-
-def _refuse_if_rounded(post: Posterior) -> None:
-    if isinstance(post.prior, SeriesPrior):
-        return
-    if (error := post._likelihood.rounding(post.mean())) > MOST_ROUNDING:
-        raise ValueError(
-            f"prior={post.prior!r} is so much smoother than the data, at n = {post.data.n:g}, that "
-            f"rounding in its covariance could move θ by {error:.0e} sd; use a rougher prior"
-        )
-
-
-def _warn_if_cut(post: Posterior, low: float, high: float) -> None:
-    cells = post.cells
-    if cells.left[0] > low and cells.left[-1] * math.exp(2 * cells.width[-1]) < high:
-        return
-    if post.logpdf([low, high]).max() < post.logpdf(post.median()) - 5:
-        return
-    inner = post._likelihood
-    wider = (low / 4, high * 4)
-    likelihood = Likelihood(inner.law, inner.z1, inner.z2, inner.T, wider[0])
-    if np.ptp(likelihood.single(np.geomspace(*wider, 16))) < 4:
-        return  # the data say next to nothing, so the likelihood has no bulk to cut
-    freed = Density(likelihood.single, wider)
-    below, above = freed.cdf(low), freed.sf(high)
-    if below + above > 0.5:
-        side = f"below {low:g}" if below > above else f"above {high:g}"
-        warnings.warn(
-            f"bounds=({low:g}, {high:g}) cut off the bulk of the likelihood, which lies {side}; "
-            "widen bounds unless θ cannot lie there",
-            BoundsWarning,
-            stacklevel=3,
-        )

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from heatbvm import _checks as check
 from heatbvm._checks import Array
-from heatbvm.model import Observations, decay_rates, require_observations
+from heatbvm.model import Observations, decay_rates, evolve, require_observations
 from heatbvm.priors import Prior, require_prior
 from heatbvm.shrinkage import Shrinkage
 
@@ -78,12 +78,19 @@ class Likelihood:
         """How far rounding in the prior's covariance may move a posterior at `theta`, in its sd."""
         a = self.decay(np.array([theta])).T
         slope = self._rates[: a.size, None] * a * self.mean[: a.size]
-        return self.law.rounding(a * slope / max(np.linalg.norm(slope), 1e-300), self.z1)
+        return self.law.rounding(a * slope / (np.linalg.norm(slope) + 1e-300), self.z1)
 
     def constant(self, n: float) -> float:
         """What turns the value for one data set into the log density of (X¹, X²)."""
         rest = self.law.first_misfit(self.z1) + (self.z2[self.modes :] ** 2).sum(axis=0)
         return len(self.z1) * math.log(n / (2 * math.pi)) - 0.5 * rest.item()
+
+
+def noiseless(theta: float, f: Array, n: float, T: float, smallest: float) -> tuple[Array, int]:
+    """The stack (z1, z2) without noise, and how many modes survive at `smallest` with any noise."""
+    signal = np.stack([in_noise_units(x, n, "f") for x in (f, evolve(theta, f, T))])
+    energy = float(np.vdot(signal, signal)) + 100 * f.size
+    return signal, surviving_modes(min(smallest, theta), T, energy, f.size)
 
 
 def likelihood_of(data: Observations, prior: Prior, smallest: float) -> Likelihood:

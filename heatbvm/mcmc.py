@@ -34,10 +34,11 @@ class Chains:
 
     @property
     def converged(self) -> bool:
-        """No chain is stuck, and the chains agree."""
+        """No chain is stuck, the chains agree, and they have mixed enough for that to count."""
+        mixed = self.ess > min(400, self.draws.size / 100)
         # With few effective draws R-hat strays from 1 by chance, by about chains/ESS.
-        allowance = min(0.1, 0.01 + 8 * len(self.draws) / max(self.ess, 1))
-        return not self.stuck.any() and self.r_hat < 1 + allowance
+        allowance = 0.01 + 12 * len(self.draws) / max(self.ess, 1)
+        return not self.stuck.any() and mixed and self.r_hat < 1 + allowance
 
     def __repr__(self) -> str:
         return (
@@ -81,15 +82,16 @@ def metropolis_hastings(
     step = 2.4 * target.std() if step is None else check.positive("step", step)
     table, paths = _Table(target), np.empty((chains, 1 + burn_in + draws))
     paths[:, 0] = (_starts(start, chains, target) - table.origin) / table.unit
-    for path, stream in zip(paths, rng.spawn(chains), strict=True):
-        jumps = step / table.unit * stream.standard_normal(burn_in + draws)
-        log_uniforms = -stream.standard_exponential(jumps.size)
+    for path in paths:
+        jumps = step / table.unit * rng.standard_normal(burn_in + draws)
+        log_uniforms = -rng.standard_exponential(jumps.size)
         path[1:] = np.fromiter(table.walk(float(path[0]), jumps, log_uniforms), float, jumps.size)
         path[:] = table.theta(path)
     result = _diagnose(paths, burn_in, step, target)
     if not result.converged:
         warnings.warn(
-            f"{result.stuck.sum()} of {chains} chains are stuck and R-hat is {result.r_hat:.3f}, "
+            f"{result.stuck.sum()} of {chains} chains are stuck, R-hat is {result.r_hat:.3f} and "
+            f"the ESS is {result.ess:.0f}, "
             f"with step={step:.3g} and {result.acceptance_rate.mean():.1%} of proposals accepted; "
             "take more draws, change step or start, or use posterior(), which needs no sampling",
             ConvergenceWarning,
@@ -117,6 +119,7 @@ class _Table:
         lengths, masses = cells.left * np.expm1(cells.width), np.diff(cells.cumulative[:, 0])
         self.origin, span = cells.left[0], cells.left[-1] + lengths[-1] - cells.left[0]
         finest = lengths[masses > 1e-4 * masses.max()].min()
+        # A cell spans about 0.3 sd, so 48 segments to a cell err by less than 10⁻⁵.
         segments = int(min(48 * span / finest, 2**16))
         self.unit = span / segments
         at_halves = target.logpdf(self.theta(np.arange(2 * segments + 1) / 2))
@@ -126,7 +129,7 @@ class _Table:
             slopes = np.where(faithful, np.diff(values), np.nan)
         intercepts = values[:-1] - slopes * np.arange(segments)
         self._lines = list(zip(intercepts.tolist(), slopes.tolist(), strict=True))
-        self._bulk = midway.max() - 25
+        self._bulk = midway.max() - 25  # the table reaches down to −100
         self._ends = [float((end - self.origin) / self.unit) for end in target.support()]
 
     def theta(self, position: ArrayLike) -> Array:
@@ -157,9 +160,15 @@ def _diagnose(paths: Array, burn_in: int, step: float, target: Density) -> Chain
     draws = paths[:, burn_in + 1 :]
     moves = (draws != paths[:, burn_in:-1]).sum(axis=1)
     acceptance = moves / draws.shape[1]
-    # A chain caught in one of two peaks moves freely, but misses a share of the posterior.
-    explored = target.cdf(draws.max(axis=1)) - target.cdf(draws.min(axis=1))
-    stuck = (acceptance < 0.01) | (1 - explored > np.clip(50 / np.maximum(moves, 1), 0.01, 0.5))
+    # A chain that lingers in one of two peaks moves freely, but misplaces the quantiles. A healthy
+    # one has an effective draw for every two moves, so its misses stay within 12/√moves.
+    levels = np.linspace(0.02, 0.98, 25)
+    shares = np.array([(draws <= quantile).mean(axis=1) for quantile in target.ppf(levels)]).T
+    misses = (np.abs(shares - levels) / np.sqrt(levels * (1 - levels))).max(axis=1)
+    stuck = (acceptance < 0.01) | (misses > np.maximum(0.1, 12 / np.sqrt(moves + 1)))
+    # Nor does it leave more than some 5/moves of the posterior beyond its extremes.
+    unvisited = target.cdf(draws.min(axis=1)) + target.sf(draws.max(axis=1))
+    stuck |= unvisited > np.clip(50 / (moves + 1), 0.01, 0.8)
     ess, r_hat = 0.0, inf
     if moves.all():
         # ArviZ takes a spread below 1e-15 for none at all, so hand it standard units.

@@ -8,6 +8,7 @@ typical posterior; the responses give how that posterior scatters from one data 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +18,8 @@ from heatbvm import _checks as check
 from heatbvm._checks import Array
 from heatbvm.asymptotics import limit_sd
 from heatbvm.density import Density
-from heatbvm.likelihood import Likelihood, in_noise_units, surviving_modes
-from heatbvm.model import evolve
-from heatbvm.priors import MOST_DENSE_MODES, Prior, SeriesPrior, require_prior
+from heatbvm.likelihood import MOST_SIGNAL, Likelihood, noiseless
+from heatbvm.priors import MOST_DENSE_MODES, Prior, SeriesPrior, prior_at, require_prior
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,12 @@ def predict(
     sd, f = limit_sd(theta, f, n, T), check.finite_array("f", f, ndim=1)
     bounds = (theta / 10, theta * 10) if bounds is None else check.interval("bounds", bounds)
     confidence = check.probability("confidence", confidence)
-    signal = np.stack([in_noise_units(x, n, "f") for x in (f, evolve(theta, f, T))])
-    alive = surviving_modes(bounds[0], T, np.vdot(signal, signal) + f.size, f.size)
-    check.count("the number of modes that survive at bounds[0]", alive, most=MOST_DENSE_MODES)
+    signal, alive = noiseless(theta, f, n, T, bounds[0])
+    if alive > MOST_DENSE_MODES:
+        raise ValueError(
+            f"{alive:,} modes of f survive at θ = {bounds[0]:g}, and at most {MOST_DENSE_MODES:,} "
+            "can be predicted from; raise bounds[0], shorten f, or use study()"
+        )
     m = alive if isinstance(require_prior("prior", prior), SeriesPrior) else f.size
 
     moves = np.eye(2 * m, m + alive).reshape(2, m, -1)
@@ -85,6 +88,7 @@ def required_n(
     coverage: float = 0.94,
     T: float = 1.0,
     *,
+    bounds: tuple[float, float] | None = None,
     confidence: float = 0.95,
 ) -> float:
     """The n from which :func:`predict` says that the intervals cover as often as `coverage`.
@@ -98,16 +102,16 @@ def required_n(
         raise ValueError(
             f"coverage must be below confidence={confidence}, its limit; got {coverage}"
         )
-    prior_at = prior if callable(prior) else lambda _: prior
     least = (10 * limit_sd(theta, f, 1.0, T) / theta) ** 2
-    m, precise = np.size(f), 1e22 / np.abs(np.asarray(f)).max() ** 2
+    f = check.finite_array("f", f, ndim=1)
+    largest_n = cache(lambda each: each.largest_n(f.size))
     ratios = least * np.logspace(0, 14, 43)
-    ratios = ratios[
-        [n <= min(require_prior("prior", prior_at(n)).largest_n(m), precise) for n in ratios]
-    ]
+    ratios = ratios[np.sqrt(ratios) * np.abs(f).max() < MOST_SIGNAL]
+    ratios = ratios[np.array([n <= largest_n(prior_at(prior, n)) for n in ratios], dtype=bool)]
 
     def surplus(n: float) -> float:
-        return predict(theta, f, prior_at(n), n, T, confidence=confidence).coverage - coverage
+        found = predict(theta, f, prior_at(prior, n), n, T, bounds=bounds, confidence=confidence)
+        return found.coverage - coverage
 
     if not ratios.size or surplus(ratios[-1]) < 0:
         raise ValueError(

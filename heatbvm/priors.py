@@ -5,16 +5,14 @@ Every prior takes ``scale``, a factor on f, in the unit of temperature.
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import KW_ONLY, dataclass, field
-from functools import lru_cache
-from typing import Any, Self
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import linalg, special
+from scipy import linalg
 
 from heatbvm import _checks as check
-from heatbvm import sine_covariance
 from heatbvm._checks import Array, Seed
 from heatbvm.model import modes
 from heatbvm.shrinkage import Dense, Diagonal, Shrinkage
@@ -68,12 +66,13 @@ class Prior(ABC):
     def largest_n(self, m: int) -> float:
         """The n at which the condition number of I + n·covariance may pass 10¹², if any."""
         covariance = self.covariance(m)
-        floor = np.trace(covariance) / MOST_CONDITION
+        floor = float(np.trace(covariance)) / MOST_CONDITION
         below_floor = linalg.lapack.dpotrf(covariance - floor * np.eye(m))[1]
-        return 1 / floor if below_floor else math.inf
+        return 1 / floor if floor and below_floor else math.inf
 
     def require_within_limits(self, m: int, n: float) -> None:
-        if n > (most := self.largest_n(m)):
+        # The trace alone settles most cases, and far more cheaply.
+        if n * np.trace(self.covariance(m)) > MOST_CONDITION and n > (most := self.largest_n(m)):
             raise ValueError(
                 f"n must be at most {most:.3g} with {self!r}, got {n:g}: rounding in its "
                 "covariance would show. Use a smaller scale, or a SeriesPrior, which has no limit"
@@ -121,199 +120,20 @@ class SeriesPrior(Prior):
     def largest_n(self, m: int) -> float:
         return math.inf
 
+    def require_within_limits(self, m: int, n: float) -> None:
+        return
+
     def shrinkage(self, m: int, n: float) -> Shrinkage:
         return Diagonal(n * self.variances(m)[:, None])
-
-
-class ProcessPrior(Prior):
-    """A prior given by a covariance function. Its sine coefficients are correlated.
-
-    It takes m up to 4,096, and n up to :meth:`~Prior.largest_n`.
-    """
-
-    def covariance(self, m: int) -> Array:
-        return self.scale**2 * _remembered(self, check.count("m", m, most=MOST_DENSE_MODES))
-
-    def kernel(self, s: ArrayLike, t: ArrayLike) -> Array:
-        """The covariance of f(s) and f(t), for arrays in [0, 1] that broadcast together."""
-        s, t = check.finite_array("s", s), check.finite_array("t", t)
-        if min(s.min(), t.min()) < 0 or max(s.max(), t.max()) > 1:
-            raise ValueError(f"s and t must lie in [0, 1], got {s!r:.40} and {t!r:.40}")
-        return self.scale**2 * self._kernel(s, t)
-
-    @abstractmethod
-    def _kernel(self, s: Array, t: Array) -> Array:
-        """The covariance function at scale 1."""
-
-    def _matrix(self, m: int) -> Array:
-        return sine_covariance.general(self._kernel, m)
-
-
-@lru_cache(maxsize=8)
-def _remembered(prior: ProcessPrior, m: int) -> Array:
-    return prior._matrix(m)
-
-
-class _Stationary(ProcessPrior):
-    def _matrix(self, m: int) -> Array:
-        return sine_covariance.stationary(lambda lag: self._kernel(lag, np.zeros(())), m)
-
-
-@dataclass(frozen=True)
-class RiemannLiouvillePrior(ProcessPrior):
-    """White noise integrated α + ½ times, plus a standard normal polynomial of degree ⌊α⌋.
-
-    The polynomial frees the value and the derivatives at 0. α is at most 50.
-    """
-
-    alpha: float = field()
-    scale: float = 1.0
-
-    def __post_init__(self) -> None:
-        self._require_positive(alpha=50)
-
-    def _kernel(self, s: Array, t: Array) -> Array:
-        late = np.maximum(np.maximum(s, t), 1e-300)
-        edge = sine_covariance.fractional_edge(self.alpha, np.minimum(s, t) / late)
-        return late ** (2 * self.alpha) * edge + sum((s * t) ** i for i in self._degrees)
-
-    def _matrix(self, m: int) -> Array:
-        powers = sine_covariance.fourier(lambda t: t ** self._degrees[:, None], m).imag
-        return sine_covariance.fractional(self.alpha, m) + 2 * powers.T @ powers
-
-    @property
-    def _degrees(self) -> Array:
-        return np.arange(math.floor(self.alpha) + 1.0)
-
-
-@dataclass(frozen=True, init=False)
-class IntegratedBrownianPrior(RiemannLiouvillePrior):
-    """Brownian motion integrated `order` times, plus a standard normal polynomial of that degree.
-
-    It is the Riemann-Liouville prior with α = order + ½.
-    """
-
-    def __init__(self, order: int, scale: float = 1.0) -> None:
-        super().__init__(check.count("order", order, least=0, most=49) + 0.5, scale)
-
-    @property
-    def order(self) -> int:
-        """How many times Brownian motion is integrated."""
-        return math.floor(self.alpha)
-
-    def __repr__(self) -> str:
-        return f"IntegratedBrownianPrior(order={self.order}, scale={self.scale})"
-
-
-@dataclass(frozen=True)
-class MaternPrior(_Stationary):
-    """The stationary process with spectral density (1 + λ²)^(−1/2 − α), for α up to 10,000.
-
-    That is the paper's normalisation: the variance is √π Γ(α)/Γ(α + ½), not 1.
-
-    >>> MaternPrior(alpha=1.5).covariance(3)[0].round(6)
-    array([1.228437, 0.      , 0.384489])
-    """
-
-    alpha: float = field()
-    scale: float = 1.0
-
-    def __post_init__(self) -> None:
-        self._require_positive(alpha=1e4)
-
-    def _kernel(self, s: Array, t: Array) -> Array:
-        lag = np.abs(s - t)
-
-        def correlation(nu: float) -> Array:
-            h = np.maximum(lag, 1e-100)
-            return np.where(lag > 0, 2 * (h / 2) ** nu * special.kv(nu, h) / math.gamma(nu), 1.0)
-
-        # K_α overflows at short lags when α is large, so climb to α by the Bessel recurrence.
-        climbs = max(math.ceil(self.alpha) - 2, 0)
-        nu = self.alpha - climbs
-        current = correlation(nu)
-        below = correlation(nu - 1) if climbs else current
-        for order in nu + np.arange(climbs):
-            below, current = current, current + lag**2 / (4 * order * (order - 1)) * below
-        return special.beta(self.alpha, 0.5) * current
-
-
-@dataclass(frozen=True)
-class SquaredExponentialPrior(_Stationary):
-    """The stationary process with covariance exp(−(s − t)²/length_scale²).
-
-    Its draws are analytic. It has an α, and so a rate and a zone, once :meth:`rescaled` with n.
-    """
-
-    length_scale: float
-    scale: float = 1.0
-    _: KW_ONLY
-    alpha: float | None = field(default=None, repr=False)
-
-    def __post_init__(self) -> None:
-        self._require_positive(length_scale=math.inf)
-        if self.length_scale < 1e-12:
-            raise ValueError(f"length_scale must be at least 1e-12, got {self.length_scale}")
-        if self.alpha is not None:
-            self._require_positive(alpha=math.inf)
-
-    @classmethod
-    def rescaled(cls, n: float, alpha: float, scale: float = 1.0) -> Self:
-        """The paper's choice, length_scale = n^(−1/(1 + 2α)), which acts as regularity `alpha`."""
-        exponent = -1 / (1 + 2 * check.positive("alpha", alpha))
-        return cls(check.positive("n", n) ** exponent, scale, alpha=alpha)
-
-    def _kernel(self, s: Array, t: Array) -> Array:
-        return np.exp(-(((s - t) / self.length_scale) ** 2))
-
-
-@dataclass(frozen=True, eq=False)
-class KernelPrior(ProcessPrior):
-    """The process with covariance ``function(s, t)``, which must take arrays that broadcast.
-
-    The function may have a kink or a cusp where s = t and must be smooth elsewhere. Give `alpha`
-    if you know the regularity of its draws and want the rate and the zone.
-
-    >>> bridge = KernelPrior(lambda s, t: np.minimum(s, t) - s * t)
-    >>> (np.pi**2 * bridge.covariance(2).diagonal()).round(9)
-    array([1.  , 0.25])
-    """
-
-    function: sine_covariance.Kernel
-    scale: float = 1.0
-    _: KW_ONLY
-    alpha: float | None = None
-
-    def __post_init__(self) -> None:
-        self._require_positive(**({} if self.alpha is None else {"alpha": math.inf}))
-        x = np.linspace(0.001, 0.999, 100)
-        try:
-            gram = self._kernel(x[:, None], x)
-        except (TypeError, ValueError) as error:
-            wanted = "function(s, t) must map arrays that broadcast to finite covariances"
-            raise type(error)(f"{wanted}, but {self.function!r} gave: {error}") from error
-        if np.abs(gram - gram.T).max() > 1e-10 * np.abs(gram).max():
-            raise ValueError(f"function(s, t) must be symmetric, but {self.function!r} is not")
-        self._require_definite(gram)
-
-    def _kernel(self, s: Array, t: Array) -> Array:
-        s, t = np.broadcast_arrays(s, t)
-        return np.broadcast_to(check.finite_array("function(s, t)", self.function(s, t)), s.shape)
-
-    def _matrix(self, m: int) -> Array:
-        return self._require_definite(super()._matrix(m))
-
-    def _require_definite(self, matrix: Array) -> Array:
-        smallest, largest = linalg.eigvalsh(matrix)[[0, -1]]
-        if largest <= 0 or smallest < -1e-12 * largest:
-            raise ValueError(
-                f"function must be a covariance function, positive semi-definite and not zero, "
-                f"but {self.function!r} has eigenvalues from {smallest:.3g} to {largest:.3g}"
-            )
-        return matrix
 
 
 def require_prior(name: str, value: Any) -> Prior:
     if not isinstance(value, Prior):
         raise TypeError(f"{name} must be a prior such as SeriesPrior(alpha=1.0), got {value!r:.80}")
     return value
+
+
+def prior_at(choice: Prior | Callable[[float], Prior], n: float) -> Prior:
+    """The prior itself, or the one that a function of n gives. A bare class is a mistake."""
+    is_function = callable(choice) and not isinstance(choice, type)
+    return require_prior("prior", cast(Callable, choice)(n) if is_function else choice)

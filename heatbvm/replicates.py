@@ -9,8 +9,7 @@ from heatbvm._checks import Array
 from heatbvm.asymptotics import limit_sd, score_weights
 from heatbvm.cells import ORDER, WEIGHTS, Cells, chebyshev_scheme, node_fractions, steps
 from heatbvm.density import Density
-from heatbvm.likelihood import Likelihood, in_noise_units, surviving_modes
-from heatbvm.model import evolve
+from heatbvm.likelihood import Likelihood, noiseless
 from heatbvm.priors import Prior, SeriesPrior
 from heatbvm.shrinkage import Shrinkage
 from heatbvm.tuning import tuned_shrinkage
@@ -40,11 +39,9 @@ class Experiment:
 
     def __init__(self, truth: Truth, prior: Prior | None, n: float) -> None:
         self.truth, f = truth, truth.f
-        signal = np.stack([in_noise_units(x, n, "f") for x in (f, evolve(truth.theta, f, truth.T))])
-        self.modes = f.size
-        if isinstance(prior, SeriesPrior):  # modes that die at every θ then say nothing of it
-            energy = np.vdot(signal, signal) + 100 * f.size
-            self.modes = surviving_modes(min(truth.bounds[0], truth.theta), truth.T, energy, f.size)
+        signal, alive = noiseless(truth.theta, f, n, truth.T, truth.bounds[0])
+        # With independent coefficients, modes that die at every θ say nothing of it.
+        self.modes = alive if isinstance(prior, SeriesPrior) else f.size
         self.signal = signal[:, : self.modes]
         self.law = None if prior is None else prior.shrinkage(self.modes, n)
         self.sd = limit_sd(truth.theta, f, n, truth.T)
@@ -79,11 +76,12 @@ class Experiment:
     def _exact(self, z: Array) -> Density:
         return Density(self._likelihood(z, self.truth.bounds[0]).single, self.truth.bounds)
 
-    def _lay_grid(self, noiseless: Cells) -> None:
-        low, high = noiseless.left[0], noiseless.left[-1] * math.exp(noiseless.width[-1])
+    def _lay_grid(self, typical: Cells) -> None:
+        low, high = typical.left[0], typical.left[-1] * math.exp(typical.width[-1])
         span = math.log(high / low)
-        position = np.log(noiseless.theta / low)
-        sd = math.sqrt(noiseless.expect((position - noiseless.expect(position)) ** 2).item())
+        position = np.log(typical.theta / low)
+        sd = math.sqrt(typical.expect((position - typical.expect(position)) ** 2).item())
+        # Seven nodes integrate 1.35 sd to 10⁻⁶; 0.15 is for wide posteriors, whose shapes vary.
         cells = min(max(math.ceil(span / min(1.35 * sd, 0.15)), 8), 300)
         # The log likelihood is analytic where |Im log θ| < π/2, which sets the rate of convergence.
         points = 3 + math.ceil(math.log(1e11) / math.asinh(math.pi / span))

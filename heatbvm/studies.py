@@ -15,7 +15,7 @@ from tqdm import tqdm
 from heatbvm import _checks as check
 from heatbvm._checks import Array, Seed
 from heatbvm.asymptotics import limit_sd
-from heatbvm.priors import Prior, require_prior
+from heatbvm.priors import Prior, prior_at
 from heatbvm.replicates import MEASURES, Experiment, Truth
 
 PriorChoice = Prior | Callable[[float], Prior] | None
@@ -100,7 +100,10 @@ def study(
     choices = list(priors) if isinstance(priors, Iterable) else [priors]
     if not choices:
         raise ValueError("priors must hold at least one prior, or None for the tuned one; got []")
-    rows = [(prior_at(choice, ratio), ratio) for choice, ratio in product(choices, ratios)]
+    rows = [
+        (None if choice is None else prior_at(choice, ratio), ratio)
+        for choice, ratio in product(choices, ratios)
+    ]
     seed = int(check.generator(rng).integers(2**63))
 
     def tasks() -> Iterator[Any]:
@@ -128,12 +131,6 @@ def study(
             for _, parts in groupby(done, key=lambda result: result[0])
         ]
     return pd.DataFrame([_row(*row, truth, total) for row, total in zip(rows, totals, strict=True)])
-
-
-def prior_at(choice: PriorChoice, n: float) -> Prior | None:
-    if choice is None:
-        return None
-    return require_prior("each prior", choice(n) if callable(choice) else choice)
 
 
 def _run(

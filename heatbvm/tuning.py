@@ -24,7 +24,8 @@ _ALPHAS, _LEVELS = (
 @lru_cache(maxsize=4)
 def _lattice(m: int) -> tuple[NDArray[np.intp], Array, Array]:
     """Where each group of modes starts, and each candidate's precisions and log determinant."""
-    # Beyond the first few dozen, neighbouring modes have nearly one variance and are pooled.
+    # Beyond the first few dozen, neighbouring modes have nearly one variance and are pooled, in
+    # groups that grow by 5% and so reach ten million in 340 steps.
     starts = np.unique(np.minimum(1.05 ** np.arange(340), m).astype(int)) - 1
     sizes = np.diff(starts, append=m)
     V = np.exp(_LEVELS[:, None] - np.outer(1 + 2 * _ALPHAS, np.log(starts + (sizes + 3) / 2)))

@@ -106,6 +106,11 @@ def test_a_cut_posterior_is_exact_and_warns(bounds, side, n):
     assert_matches(post, direct(data, bounds))
 
 
+def test_a_rod_that_has_gone_cold_is_not_blamed_on_the_bounds():
+    with pytest.warns(hb.BoundsWarning, match="lost in noise"):
+        hb.posterior(hb.simulate(0.01, F0, n=1e5, T=500, rng=0), SERIES, bounds=BOUNDS)
+
+
 @pytest.mark.parametrize(("n", "bounds"), [(1, BOUNDS), (1e3, BOUNDS), (1e5, (0.0094, 0.1))])
 def test_flat_or_merely_trimmed_likelihoods_do_not_warn(n, bounds):
     with warnings.catch_warnings(record=True) as caught:

@@ -33,7 +33,7 @@ def test_the_path_is_that_of_a_literal_algorithm_1_from_a_far_start():
     run = hb.metropolis_hastings(
         DATA, SERIES, bounds=BOUNDS, draws=1000, burn_in=1000, step=8e-4, start=0.05, rng=0
     )
-    stream, log_target = np.random.default_rng(0).spawn(1)[0], series_log_marginal(DATA, 1.0)
+    stream, log_target = np.random.default_rng(0), series_log_marginal(DATA, 1.0)
     path = [0.05]
     for z, e in zip(stream.standard_normal(2000), stream.standard_exponential(2000), strict=True):
         proposal = path[-1] + 8e-4 * z
@@ -62,6 +62,15 @@ def test_a_stuck_chain_is_flagged(step):
         run = hb.metropolis_hastings(DATA, SERIES, bounds=BOUNDS, draws=5000, step=step, rng=0)
     assert not run.converged
     assert np.isfinite(run.ess)
+
+
+def test_a_chain_that_weighs_two_peaks_wrongly_is_flagged():
+    x1, x2 = np.zeros((2, 30))
+    x1[[0, 29]], x2[[0, 29]] = 1, (np.exp(-0.05 * np.pi**2), 0.27492898062458165)
+    setting = {"data": hb.Observations(x1, x2, 1e5), "prior": hb.SeriesPrior(0.5, 1e3)}
+    assert hb.posterior(**setting, bounds=(1e-5, 0.3)).cdf(0.003) == pytest.approx(0.05, abs=0.01)
+    with pytest.warns(hb.ConvergenceWarning, match="stuck"):
+        hb.metropolis_hastings(**setting, bounds=(1e-5, 0.3), step=1e-3, start=0.05, rng=0)
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,8 @@ def test_the_progress_bar_counts_data_sets(capsys, monkeypatch):
     [
         ({"n": [1e5, -1]}, "n must be positive, got -1"),
         ({"priors": []}, "priors must hold"),
-        ({"priors": [1.0]}, "each prior must be a prior"),
+        ({"priors": [1.0]}, "prior must be a prior"),
+        ({"priors": [hb.SeriesPrior]}, "prior must be a prior"),
         ({"replicates": 1}, "replicates must be"),
         ({"bounds": (0.02, 0.1)}, "theta must lie within bounds"),
         ({"priors": hb.SquaredExponentialPrior(1), "n": [1, 1e14]}, "n must be at most"),
