@@ -13,8 +13,8 @@
 # hundreds of times. What is the diffusivity $\theta$ of the material, and how sure can we be?
 #
 # We let the two outer sensors drive the heat equation, and choose $\theta$ so that it predicts the
-# inner ones. We then ask how far the answer moves when a sensor or a stretch of time is left out.
-# That disagreement goes into the interval along with the noise.
+# inner ones. We then ask how far the answer moves without each sensor, and from one stretch of time
+# to another. That disagreement goes into the interval along with the noise.
 
 # %% tags=["parameters"]
 data: str = ""  # the log, as CSV, TSV, text or xlsx; empty for the worked example
@@ -167,6 +167,7 @@ try:
     fit = hb.fit_record(record, loss=loss)
 except ValueError as error:  # give the remedy in this chapter's terms
     text = str(error).replace("dayfirst=True or False", "-p date_order day or month")
+    text = text.replace("loss=False", "-p loss False")
     raise ParameterError(text.replace("decimal=',' or '.'", "-p decimal comma or point")) from None
 
 # %% tags=["remove-input"]
@@ -449,7 +450,8 @@ if example:
     A 95% interval should cover in {number(0.95 * replicates, 3)} of {replicates} runs, give or take
     {number(np.sqrt(0.0475 * replicates), 2)}. The width is the median over runs, as a multiple of
     what the estimates' actual spread requires. With the sensors misplaced, noise alone covers in
-    {rows[3][2]} runs and the default in {rows[2][2]}.
+    {rows[3][2]} runs and the default in {rows[2][2]}. A jackknife over seven sensors is itself
+    rough, and comes out too small when their errors happen to agree.
 
     Last, the sine modes and the finite differences must agree when there is no noise at all.
     """)
@@ -532,8 +534,9 @@ if example:
     For a table with one reading a row, give `-p position` and `-p value` as for the ice above.
     `report.ipynb` then speaks of your file alone. Commas, semicolons, tabs, decimal commas, title
     rows and rows of units need no option; a file that could be read in two ways stops the run with
-    a message that names the cell. Use five sensors or more if you can. Three is the least, but
-    they cannot be checked against each other, so the interval then assumes an error of 20%.
+    a message that names the cell. Use five sensors or more if you can, and heat and cool by turns:
+    a single warming or cooling tells θ from side loss far less well. Three sensors are the least,
+    but they cannot be checked against each other, so the interval then assumes an error of 20%.
 
     ### Exercises
 
