@@ -59,7 +59,6 @@ check_parameters(
     replicates=(5, 2000),
 )
 
-# %% tags=["hide-input"]
 import re
 import shlex
 import tempfile
@@ -73,8 +72,7 @@ from scipy import interpolate, linalg, signal
 
 import heatbvm as hb
 from heatbvm import notebook, plots
-from heatbvm.notebook import Checks, number, plain, say, show, table
-from heatbvm.notebook.parameters import ParameterError
+from heatbvm.notebook import Checks, ParameterError, number, plain, say, show, table
 
 plots.use_style()
 warnings.filterwarnings("ignore", category=UserWarning, module="__main__")  # we print the notes
@@ -492,25 +490,29 @@ if example:
     ### Three public records
 
     The same call, with no option changed, gives these results on real measurements. The files are
-    not part of the book, so this table is stored and not recomputed with the page.
+    not part of the book, so this table is stored and not recomputed with the page. We had these
+    records at hand when we designed the interval, so they illustrate it and do not test it.
     """)
     columns = ["record", "θ (mm²/s)", "95% from", "to", "noise alone (%)"]
     table(pd.DataFrame([row[:5] for row in PUBLIC], columns=columns))
     say("""
-    The conductivity, density and specific heat of copper as tabulated by
-    {cite:t}`calcutt2001` give 114 mm²/s at 20 °C. Both runs come out a little above that, and their
-    intervals reach it because the sensors disagree by several times the standard error from noise.
+    A table of copper's conductivity, density and specific heat
+    <cite data-cite="calcutt2001">(Calcutt, 2001)</cite> gives 114 mm²/s at 20 °C. Both runs come
+    out a little above that, and their intervals reach it because the sensors disagree by several
+    times the standard error from noise.
 
-    - **Copper** {cite:p}`carlosriosch2020`, MIT licence. `Data/recoleccionEstacionario.txt` is the
-      periodic run and `Data/recoleccionTransitorio.txt` the warming one. Each lists the
-      temperatures of seven channels, and below them the times. Put the first channel's times beside
-      the temperatures, under the header `time,T1,T2,T3,T4,T5,T6,T7`.
+    - **Copper** <cite data-cite="carlosriosch2020">(Carlosriosch, 2020)</cite>, MIT licence.
+      `Data/recoleccionEstacionario.txt` is the periodic run and `Data/recoleccionTransitorio.txt`
+      the warming one. Each lists the temperatures of seven channels, and below them the times. Put
+      the first channel's times beside the temperatures, under the header
+      `time,T1,T2,T3,T4,T5,T6,T7`.
     - **Ice**: Rikha Samba Glacier, measured by Tika Ram Gurung (2022), from glenglat
-      {cite:p}`glenglat2025`, CC BY 4.0. In `data/gurung2022-rikha-samba/`, keep borehole 248 and
-      join each profile's date and time to its measurements, as `datetime,depth,temperature`. We
-      skip the first 15 days, in which the hole refreezes.
-    - **Soil** {cite:p}`inkenbrandt2025`, MIT licence. The file is
-      `docs/notebooks/21031_Statistics_AmeriFlux37.dat`, unchanged.
+      <cite data-cite="glenglat2025">(Jacquemart et al., 2025)</cite>, CC BY 4.0. In
+      `data/gurung2022-rikha-samba/`, keep borehole 248 and join each profile's date and time to its
+      measurements, as `datetime,depth,temperature`. We skip the first 15 days, in which the hole
+      refreezes.
+    - **Soil** <cite data-cite="inkenbrandt2025">(Inkenbrandt, 2025)</cite>, MIT licence. The file
+      is `docs/notebooks/21031_Statistics_AmeriFlux37.dat`, unchanged.
 
     These commands reproduce the four rows.
     """)
@@ -543,20 +545,24 @@ if example:
     **1.** A rod has settled to a steady state. Show that no number of readings determines
     $\theta$. What do they determine?
 
-    :::{dropdown} Solution
+    <details><summary>Solution</summary>
+
     With $\partial_t u = 0$ the equation is $u'' = (h/\theta)(u - u_{\text{room}})$, which holds
     only the ratio $h/\theta$. Unknown offsets hide even that. `fit_record` refuses such a record.
-    :::
+
+    </details>
 
     **2.** One end of a long rod swings with angular frequency $\omega$. Far from the other end the
     wave is $e^{-px}\cos(\omega t - qx)$. Find $\theta$ from $p$ and $q$. What goes wrong if we
     ignore side loss and use the decay of the amplitude alone?
 
-    :::{dropdown} Solution
+    <details><summary>Solution</summary>
+
     Substituting gives $\theta(p + iq)^2 = h + i\omega$. The imaginary part says
     $\theta = \omega/(2pq)$, whatever $h$ is. The real part says $p^2 - q^2 = h/\theta$, so $p > q$,
     and the lossless formula $\omega/(2p^2)$ is too low by the factor $q/p$.
-    :::
+
+    </details>
     """)
 else:
     window = (f" from {plain(start)}" if start else "") + (f" up to {plain(end)}" if end else "")

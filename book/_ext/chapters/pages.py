@@ -32,6 +32,12 @@ def write_image(output: nbformat.NotebookNode, folder: Path, root: Path) -> str:
     return "/" + Path(os.path.relpath(path, root)).as_posix()
 
 
+def _as_myst(markdown: str) -> str:
+    """Chapters write anchors and citations in HTML, which Jupyter can show too."""
+    labelled = re.sub(r'(?m)^<a id="([\w-]+)"></a>$', r"(\1)=", markdown)
+    return re.sub(r'<cite data-cite="(\w+)">.*?</cite>', r"{cite:p}`\1`", labelled)
+
+
 def chapter_page(notebook: nbformat.NotebookNode, folder: Path, root: Path) -> str:
     """The notebook for MyST-NB, in which each figure is numbered and can be linked to."""
     for output in saved(notebook, "figure"):
@@ -50,9 +56,11 @@ def chapter_page(notebook: nbformat.NotebookNode, folder: Path, root: Path) -> s
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if not unseen & _notes(output).keys()]
-        else:  # anchors and citations are written in HTML, which Jupyter can show too
-            source = re.sub(r'(?m)^<a id="([\w-]+)"></a>$', r"(\1)=", cell.source)
-            cell.source = re.sub(r'<cite data-cite="(\w+)">.*?</cite>', r"{cite:p}`\1`", source)
+            for output in cell.outputs:
+                if "text/markdown" in output.get("data", {}):
+                    output.data["text/markdown"] = _as_myst(output.data["text/markdown"])
+        else:
+            cell.source = _as_myst(cell.source)
     del notebook.metadata["papermill"]
     return nbformat.writes(notebook)
 
