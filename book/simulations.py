@@ -13,10 +13,10 @@
 # a bias when the prior is smoother than that, and it reads them as a sign that the theorem then
 # fails. Does it?
 #
-# We reproduce the paper's three figures, and the bias is there. But with exact posteriors we can
-# follow it to much larger $n$, and for the paper's own series prior it fades like $1/\sqrt n$. For
-# other smooth priors it lasts as far as we can compute. A prior tuned to the data avoids it. All
-# data in this chapter are simulated.
+# At the paper's settings we reproduce its three figures, and the bias is there. But with exact
+# posteriors we can follow it to much larger $n$, and for the paper's own series prior it fades like
+# $1/\sqrt n$. For other smooth priors it lasts as far as we can compute. A prior tuned to the data
+# avoids it. All data in this chapter are simulated.
 
 # %% tags=["parameters"]
 theta: float = 0.01  # the true diffusivity θ₀; its prior is uniform on (θ₀/10, 10θ₀)
