@@ -15,8 +15,11 @@ from heatbvm._checks import Array
 Complex: TypeAlias = NDArray[np.complex128]
 Transform: TypeAlias = Callable[[Complex], Complex]
 
-MOST_NODES = 2**18
-PANEL_NODES = 16
+MOST_NODES = 2**18  # of the trapezoidal rule along the contour
+PANEL_NODES = 16  # variances that stand for all those within a factor of about e
+# A term exp(FLAT) times as wide as the ball has a flat density there, whose height comes out in
+# front. That keeps the transform from overflowing.
+FLAT = 200
 
 
 def log_cdf(log_transform: Transform, x: float, *, tail_rate: float | None = None) -> float:
@@ -98,11 +101,10 @@ def log_gaussian_ball(
             raise ValueError(f"{name} must not be negative, got {array.min()}")
     present = (variances > 0) & (counts > 0)
     logs = np.log(variances[present]) - 2 * math.log(check.positive("radius", radius))
-    if logs.size == 0 or logs.max() < -200:
+    if logs.size == 0 or logs.max() < -FLAT:
         return 0.0
-    # A variance e²⁰⁰ times the squared radius is a flat density, whose height comes out in front.
-    flat = -0.5 * float(counts[present] @ np.maximum(logs - 200, 0))
-    scaled, counts = _condense(np.minimum(logs, 200), counts[present])
+    flat = -0.5 * float(counts[present] @ np.maximum(logs - FLAT, 0))
+    scaled, counts = _condense(np.minimum(logs, FLAT), counts[present])
 
     def log_transform(z: Complex) -> Complex:
         return -0.5 * special.log1p(2 * np.multiply.outer(z, scaled)) @ counts

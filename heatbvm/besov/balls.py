@@ -8,7 +8,7 @@ from scipy import special
 
 from heatbvm import _checks as check
 from heatbvm.besov.prior import BesovPrior, check_prior
-from heatbvm.smallball import Complex, log_cdf
+from heatbvm.smallball import FLAT, Complex, log_cdf
 
 
 def log_laplace_ball(weights: ArrayLike, radius: float, centre: ArrayLike = 0.0) -> float:
@@ -26,9 +26,8 @@ def log_laplace_ball(weights: ArrayLike, radius: float, centre: ArrayLike = 0.0)
         raise ValueError(f"weights must be positive, got {w.min()}")
     if b.shape not in ((), w.shape):
         raise ValueError(f"centre must be a number or have shape {w.shape}, got {b.shape}")
-    # A weight e²⁰⁰ times the radius is a flat density, whose height comes out in front.
     logs = np.log(w) - math.log(check.positive("radius", radius))
-    flat, w = -np.maximum(logs - 200, 0).sum(), np.exp(np.minimum(logs, 200))
+    flat, w = -np.maximum(logs - FLAT, 0).sum(), np.exp(np.minimum(logs, FLAT))
     b = np.broadcast_to(b, w.shape)
     moved = np.flatnonzero(b)
 

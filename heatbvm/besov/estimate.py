@@ -15,6 +15,10 @@ from heatbvm.besov import nonlinear, solver
 from heatbvm.besov.prior import BesovPrior, check_prior
 from heatbvm.besov.problem import Data, Forward, Lasso
 
+MOST_STEPS = 20_000
+SEARCH_TOL = 1e-4  # a gap that is enough to compare rates
+MOST_HALVINGS = 50
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MapEstimate:
@@ -57,12 +61,12 @@ def map_estimate(
     jacobian: Callable[[Array], Any] | None = None,
     start: ArrayLike | None = None,
     tol: float = 1e-8,
-    max_iter: int = 20_000,
+    max_iter: int = MOST_STEPS,
 ) -> MapEstimate:
     """The mode of the posterior of u given y = G(u) + Gaussian noise.
 
     A result that misses `tol` has ``converged=False`` and comes with a
-    :class:`~heatbvm.ConvergenceWarning`. Supports of up to 4,096 coefficients are solved exactly
+    :class:`~heatbvm.ConvergenceWarning`. Supports of up to 6,000 coefficients are solved exactly
     if gradient steps prove slow. Larger ones take more steps as the conditioning worsens.
 
     Parameters
@@ -136,8 +140,7 @@ def critical_rate(forward: Any, y: ArrayLike, prior: BesovPrior, noise: ArrayLik
     >>> round(critical_rate(np.eye(2), [1.0, 1.0], BesovPrior(2), noise=0.1), 9)
     200.0
     """
-    lasso = _linear(forward, y, prior, noise)
-    return float(prior.rate * np.abs(lasso.adjoint(lasso.b)).max())
+    return prior.rate * _linear(forward, y, prior, noise).pull()
 
 
 def choose_rate(forward: Any, y: ArrayLike, prior: BesovPrior, noise: ArrayLike) -> float:
@@ -148,15 +151,15 @@ def choose_rate(forward: Any, y: ArrayLike, prior: BesovPrior, noise: ArrayLike)
     `noise` must be about right. If nothing stands out from it, the critical rate is returned.
     """
     lasso = _linear(forward, y, prior, noise)
-    rate = best = float(prior.rate * np.abs(lasso.adjoint(lasso.b)).max())
+    rate = best = prior.rate * lasso.pull()
     if rate == 0:  # the MAP is zero at every rate
         return prior.rate
     points, least, start = lasso.points, lasso.scale**2 * (lasso.b @ lasso.b), None
-    for _ in range(50):
+    for _ in range(MOST_HALVINGS):
         rate /= 2
         lasso = Lasso(lasso.forward, lasso.data, prior.with_rate(rate))
-        point, _steps = solver.solve(lasso, start, 1e-4, 20_000)
-        if point.gap() > 1e-4:
+        point, _steps = solver.solve(lasso, start, SEARCH_TOL, MOST_STEPS)
+        if point.gap() > SEARCH_TOL:
             message = f"choose_rate looked no lower than {rate:g}, where the MAP did not converge"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
             break
@@ -165,6 +168,8 @@ def choose_rate(forward: Any, y: ArrayLike, prior: BesovPrior, noise: ArrayLike)
         price = 2 * k * (1 + math.log(max(points / k, 1)))
         if misfit + price < least - 1:
             best, least = rate, misfit + price
+        # Once χ² is within 4 sd of pure noise, two more halvings settle it. Until then a gain may
+        # lie far below.
         explained = misfit < points + 4 * math.sqrt(2 * points)
         if price > least or rate < best / (4 if explained else 1e6):
             break

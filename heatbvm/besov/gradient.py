@@ -63,7 +63,7 @@ def _conjugate_gradients(
         downhill = np.where(signs, point.correlations - signs, 0)
         excess = np.where(signs, 0, np.maximum(np.abs(point.correlations) - 1, 0))
         # What there is to gain on the support, against what new coefficients would gain.
-        gain = downhill @ (downhill / diagonal)
+        gain = float(downhill @ (downhill / diagonal))
         if gain <= excess @ (excess / diagonal):
             return point
         direction, before = downhill / diagonal + gain / before * direction, gain

@@ -14,7 +14,11 @@ from heatbvm import _checks as check
 from heatbvm._checks import Array
 from heatbvm.besov import solver
 from heatbvm.besov.prior import BesovPrior
-from heatbvm.besov.problem import Data, Forward, Iterate, Lasso
+from heatbvm.besov.problem import ROUNDING, Data, Forward, Iterate, Lasso
+
+MOST_INNER_STEPS = 5000  # for each linear problem; descent needs only a good direction
+PATIENCE = 100  # steps without progress, after which only rounding is left
+CHECK_EVERY = 16  # steps between tests of the Jacobian: slow progress is a sign of a wrong one
 
 
 class Model:
@@ -72,7 +76,7 @@ class Point:
     def step(self, damping: float, tol: float) -> Array:
         """The minimiser of the linearised functional plus ½·damping·|v − u|²."""
         lasso, points, root = self.lasso, self.values.size, math.sqrt(damping)
-        if damping:
+        if damping:  # as further observations, √damping·u of √damping·v
             stacked = LinearOperator(
                 (points + self.u.size, self.u.size),
                 lambda v: np.append(self.push(v), root * v),
@@ -84,7 +88,8 @@ class Point:
             )
             data = Data(np.append(lasso.b * lasso.scale, root * self.u), 1.0, stacked.shape[0])
             lasso = Lasso(Forward(stacked, self.u.size), data, self.model.prior)
-        return lasso.coefficients(solver.solve(lasso, self.coefficients, tol, 5000)[0].x)
+        point, _steps = solver.solve(lasso, self.coefficients, tol, MOST_INNER_STEPS)
+        return lasso.coefficients(point.x)
 
     def check_derivative(self, tol: float) -> None:
         """Compare the Jacobian with finite differences, allowing for curvature and kinks."""
@@ -111,9 +116,9 @@ def descend(
     here = Point(model, np.zeros(model.prior.size) if start is None else start)
     here.check_derivative(tol)
     damping, steps, idle, least = 0.0, 0, 0, here.iterate.gap()
-    while here.iterate.gap() > tol / 2 and steps < max_iter and idle < 100:
+    while here.iterate.gap() > tol / 2 and steps < max_iter and idle < PATIENCE:
         steps, idle = steps + 1, idle + 1
-        if steps % 16 == 0:  # slow progress is the first sign of a wrong Jacobian
+        if steps % CHECK_EVERY == 0:
             here.check_derivative(tol)
         target = here.step(damping, tol / 10)
         move = model.prior.synthesis(target - here.coefficients).ravel()
@@ -130,12 +135,13 @@ def descend(
         if max(promised, abs(gained)) < 1e-8 * here.objective:
             # Objectives this close differ by rounding, but their slopes still tell.
             gained = saving + (here.residual @ change + there.residual @ there.push(move)) / 2
+        # The usual trust-region rule: damp more if the linear model promised far too much.
         if gained < promised / 4:
             damping = max(4 * damping, promised / (move @ move))
         elif gained > promised * 3 / 4:
             damping /= 4
         if gained > 0:
-            if gained > 1e-12 * here.objective or there.iterate.gap() < least:
+            if gained > ROUNDING * here.objective or there.iterate.gap() < least:
                 idle = 0
             here, least = there, min(least, there.iterate.gap())
     here.check_derivative(tol)

@@ -142,7 +142,8 @@ class Iterate(NamedTuple):
 class Lasso:
     """The functional in units that leave no scale: I = scale²·(½|b − Ax|² + Σ|x|).
 
-    The largest entry of b is 1, and x_ℓ = α_ℓ u_ℓ / scale².
+    The largest entry of b is 1, and x_ℓ = α_ℓ u_ℓ / scale². So A multiplies by `gains`, then
+    applies the inverse wavelet transform, the forward map and the whitening.
     """
 
     def __init__(
@@ -175,6 +176,10 @@ class Lasso:
         pulled = self.forward.adjoint(self.data.whiten(r, transposed=True))
         return self.wavelets.decompose(pulled.reshape(self.wavelets.shape)) * self.gains
 
+    def pull(self) -> float:
+        """The largest correlation at x = 0, which is the minimiser unless this exceeds 1."""
+        return float(np.abs(self.adjoint(self.b)).max())
+
     def at(self, x: Array) -> Iterate:
         """`x` with its residual and correlations."""
         residual = self.b - self.apply(x)
@@ -183,6 +188,7 @@ class Lasso:
     def columns(self, indices: NDArray[np.intp]) -> Array:
         """These columns of A, as rows, made a few at a time to spare memory."""
         rows = np.empty((indices.size, self.points))
+        # A matrix is best read once for many columns; an operator takes them singly anyway.
         batch = max(1, 2 ** (16 if self.forward.matrix_free else 22) // self.size)
         for start in range(0, indices.size, batch):
             chosen = indices[start : start + batch]

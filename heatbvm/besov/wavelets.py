@@ -82,7 +82,10 @@ class Wavelets:
         return values
 
     def coarsest(self, rows: Array) -> Array:
-        """``decompose(rows)[:, :COARSE]`` in one dimension, reading a large matrix only once."""
+        """``decompose(rows)[:, :COARSE]`` in one dimension, reading a large matrix only once.
+
+        Those coefficients need only the products with COARSE translates of one scaling function.
+        """
         count = min(rows.shape[1], COARSE)
         scaling = np.eye(1, count)[0]
         while scaling.size < rows.shape[1]:

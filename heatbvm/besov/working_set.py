@@ -12,6 +12,7 @@ from heatbvm.besov.problem import ROUNDING, Iterate, Lasso
 
 # Columns are kept whole if they are this short, or hold this few numbers in all.
 SHORT_COLUMN, FEW_NUMBERS = 4096, 2**22
+BATCH = 16  # a round takes in this many columns, and half the support more
 PATIENCE = 3  # rounds without progress, after which only rounding is left
 
 
@@ -20,8 +21,9 @@ def iterates(
 ) -> Generator[Iterate, None, Iterate | None]:
     """An iterate for each round. It returns the last if the set outgrows `most`, or else None."""
     columns = _Columns(lasso, most)
-    new = np.setdiff1d(np.flatnonzero(point.x), columns.indices)
-    if not columns.indices.size:
+    support = np.flatnonzero(point.x)
+    new = support[support >= columns.indices.size]
+    if not columns.indices.size:  # otherwise, first see how far the cheap columns go
         new = np.append(new, _newcomers(point, new))
     least_objective, least_gap, idle = np.inf, np.inf, 0
     while idle < PATIENCE:
@@ -40,8 +42,7 @@ def iterates(
 
 
 def _newcomers(point: Iterate, present: NDArray[np.intp]) -> NDArray[np.intp]:
-    batch = 20 if point.x.size <= 4096 else 12  # on a fine grid, spare columns are dear
-    return _violators(point.correlations, present, batch + int(np.count_nonzero(point.x)) // 2)
+    return _violators(point.correlations, present, BATCH + int(np.count_nonzero(point.x)) // 2)
 
 
 def _violators(correlations: Array, skip: NDArray, most: int) -> NDArray[np.intp]:
@@ -99,13 +100,12 @@ def _solve(
 ) -> tuple[Array, Array]:
     """:func:`dense.solve` on all of `rows`, by way of the few that matter."""
     x, residual, chosen = start.copy(), b, start != 0
-    # When solves are dear, taking in the runners-up saves whole ones.
-    leniency = 1 if chosen.sum() < 50 else 2
-    new = _violators(leniency * correlations, chosen, 32 + chosen.sum())
+    # Taking in those that are only halfway to joining saves whole solves.
+    new = _violators(2 * correlations, chosen, 2 * BATCH + chosen.sum())
     while new.size or chosen.any():
         chosen[new] = True
         x[chosen], residual = dense.solve(rows[chosen], b, x[chosen], tol / 100)
-        new = _violators(rows @ residual, chosen, 32 + chosen.sum())
+        new = _violators(rows @ residual, chosen, 2 * BATCH + chosen.sum())
         if not new.size:
             break
     return x, residual

@@ -166,6 +166,16 @@ def test_a_small_support_is_found_where_gradient_steps_stay_dense(size):
     assert operator_gap(forward, y, noise, prior, fit, fit.dual * noise) <= 1e-8
 
 
+def test_an_ill_conditioned_support_too_large_to_solve_exactly_is_certified():
+    size = 2**13
+    forward = LinearOperator((size, size), np.cumsum, lambda r: r[::-1].cumsum()[::-1], dtype=float)
+    y, noise = observe(forward, np.random.default_rng(0), 0.001)
+    prior = BesovPrior(size, rate=0.005)
+    fit = map_estimate(forward, y, prior, noise)
+    assert np.count_nonzero(fit.coefficients) > 7000
+    assert operator_gap(forward, y, noise, prior, fit, fit.dual * noise) <= 1e-8
+
+
 def test_an_operator_is_applied_far_fewer_times_than_it_has_rows():
     full, calls = blur((2**14,), 300.0), []
 
