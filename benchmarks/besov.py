@@ -60,19 +60,19 @@ def observe(forward, truth):
     return clean + noise * np.random.default_rng(0).standard_normal(clean.size), noise
 
 
-def by_celer(forward, y, noise, tol):
+def by_celer(forward, y, noise, rate, tol):
     import celer
 
     points, size = forward.shape
     rows = forward if isinstance(forward, np.ndarray) else forward.rmatmat(np.eye(points)).T
     design = np.hstack(pywt.wavedec(rows, "haar", "periodization"))
-    weights = RATE * np.sqrt(np.arange(1, size + 1))
+    weights = rate * np.sqrt(np.arange(1, size + 1))
     design *= np.sqrt(size) / noise / weights
     lasso = celer.Lasso(1 / points, tol=tol, fit_intercept=False, max_iter=200, max_epochs=10**6)
     return lasso.fit(design, y / noise).coef_ / weights
 
 
-def by_heatbvm(forward, y, noise, shape, rate=RATE):
+def by_heatbvm(forward, y, noise, shape, rate):
     return map_estimate(forward, y, BesovPrior(shape, rate=rate), noise).coefficients
 
 
@@ -95,22 +95,22 @@ def whitened(forward, noise, shape):
     )
 
 
-def against_celer(name, forward, y, noise):
+def against_celer(name, forward, y, noise, rate=RATE):
     size = forward.shape[1]
     apply, adjoint, weights = whitened(forward, noise, size)
-    measure = partial(gap, apply, adjoint, y / noise, RATE * weights)
-    ours = partial(by_heatbvm, forward, y, noise, size)
+    measure = partial(gap, apply, adjoint, y / noise, rate * weights)
+    ours = partial(by_heatbvm, forward, y, noise, size, rate)
     # celer need not prove its accuracy: it borrows our dual point. Its time is erratic in its
     # tolerance, so it gets the fastest of the three loosest that pass.
     dual = y / noise - apply(ours())
     passing = []
     for tol in 10.0 ** -np.arange(5, 15):
         start = time.perf_counter()
-        found = by_celer(forward, y, noise, tol)
+        found = by_celer(forward, y, noise, rate, tol)
         seconds = time.perf_counter() - start
         if (reached := measure(found, dual)) <= 1e-8:
             if seconds < 0.2:
-                seconds = best_time(partial(by_celer, forward, y, noise, tol), 0.2)
+                seconds = best_time(partial(by_celer, forward, y, noise, rate, tol), 0.2)
             passing.append((seconds, reached))
         if len(passing) == 3:
             break
@@ -192,6 +192,8 @@ def rows() -> Iterator[Row]:
             forward = build(size)
             y, noise = observe(forward, blocks(size))
             yield against_celer(f"{name} operator", forward, y, noise)
+            if size == 2**8:  # the easiest problem, where fixed costs count most
+                yield against_celer(f"{name} operator, high rate", forward, y, noise, 100 * RATE)
             if size == 2**14:
                 matrix = forward.rmatmat(np.eye(forward.shape[0])).T
                 yield against_celer(f"{name} matrix", matrix, y, noise)

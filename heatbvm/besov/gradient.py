@@ -68,7 +68,7 @@ def _conjugate_gradients(
             return point
         direction, before = downhill / diagonal + gain / before * direction, gain
         image = lasso.apply(direction)
-        step = gain / max(image @ image, 1e-100 * gain)
+        step = gain / max(float(image @ image), 1e-100 * gain)
         x, residual = point.x + step * direction, point.dual - step * image
         if (x * signs < 0).any() or np.array_equal(residual, point.dual):
             return point

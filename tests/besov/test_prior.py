@@ -87,9 +87,7 @@ def test_log_derivative_ignores_rounding_at_a_zero_coefficient():
 def test_a_prior_is_a_value():
     prior = BesovPrior(512, wavelet="db2")
     assert prior.with_rate(3) == BesovPrior([512], 1, 3, "db2") != prior
-    np.testing.assert_array_equal(
-        pickle.loads(pickle.dumps(prior)).draw(rng=0), prior.draw(rng=0)
-    )
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(prior)).draw(rng=0), prior.draw(rng=0))
 
 
 @pytest.mark.parametrize(
