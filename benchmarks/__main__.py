@@ -4,7 +4,8 @@ import argparse
 import importlib
 import os
 
-AREAS = ["posterior", "sampler", "besov", "records", "book"]
+# The book comes first: a child process inherits the peak memory of this one.
+AREAS = ["book", "posterior", "sampler", "besov", "records"]
 
 
 def duration(seconds: float) -> str:

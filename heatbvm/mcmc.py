@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import floor, inf, nan
+from math import floor, inf
 from typing import Any
 
 import numpy as np
@@ -126,8 +126,8 @@ class _Table:
         values, midway = at_halves[::2], at_halves[1::2]
         with np.errstate(invalid="ignore"):  # a prior may vanish, or have a pole
             faithful = np.abs((values[:-1] + values[1:]) / 2 - midway) < 1e-5
-            slopes = np.where(faithful, np.diff(values), np.nan)
-        intercepts = values[:-1] - slopes * np.arange(segments)
+            intercepts = values[:-1] - np.diff(values) * np.arange(segments)
+            slopes = np.where(faithful, np.diff(values), np.array(None))
         self._lines = list(zip(intercepts.tolist(), slopes.tolist(), strict=True))
         self._bulk = midway.max() - 25  # the table reaches down to −100
         self._ends = [float((end - self.origin) / self.unit) for end in target.support()]
@@ -143,14 +143,12 @@ class _Table:
         """Algorithm 1, in logarithms."""
         lines, end, current = self._lines, float(len(self._lines)), self.exact(position)
         for jump, log_uniform in zip(jumps.data, log_uniforms.data, strict=True):
-            proposal, proposed = position + jump, nan
-            if 0.0 <= proposal < end:
+            proposal = position + jump
+            if proposal >= 0.0 and proposal < end:
                 intercept, slope = lines[floor(proposal)]
-                proposed = intercept + slope * proposal
-            elif current > self._bulk:
-                proposed = -inf  # off the table, and from here less likely than 1 in 10²⁰
-            if proposed != proposed:  # NaN: the table is not faithful here
-                proposed = self.exact(proposal)
+                proposed = self.exact(proposal) if slope is None else intercept + slope * proposal
+            else:  # from the bulk, a move off the table has a chance below 10⁻²⁰
+                proposed = -inf if current > self._bulk else self.exact(proposal)
             if log_uniform < proposed - current:
                 position, current = proposal, proposed
             yield position
@@ -163,7 +161,8 @@ def _diagnose(paths: Array, burn_in: int, step: float, target: Density) -> Chain
     # A chain that lingers in one of two peaks moves freely, but misplaces the quantiles. A healthy
     # one has an effective draw for every two moves, so its misses stay within 12/√moves.
     levels = np.linspace(0.02, 0.98, 25)
-    shares = np.array([(draws <= quantile).mean(axis=1) for quantile in target.ppf(levels)]).T
+    quantiles = target.ppf(levels)
+    shares = np.array([np.sort(chain).searchsorted(quantiles) / chain.size for chain in draws])
     misses = (np.abs(shares - levels) / np.sqrt(levels * (1 - levels))).max(axis=1)
     stuck = (acceptance < 0.01) | (misses > np.maximum(0.1, 12 / np.sqrt(moves + 1)))
     # Nor does it leave more than some 5/moves of the posterior beyond its extremes.

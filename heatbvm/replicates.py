@@ -46,7 +46,7 @@ class Experiment:
         self.law = None if prior is None else prior.shrinkage(self.modes, n)
         self.sd = limit_sd(truth.theta, f, n, truth.T)
         self.score = score_weights(truth.theta, f, truth.T)[:, : self.modes]
-        self.batch = int(np.clip(2**18 // self.modes, 1, 500))
+        self.batch = int(np.clip(2**18 // self.modes, 1, 250))  # small enough to stay in cache
         self._lay_grid(self._exact(self.signal).cells)
 
     def measure(self, size: int, rng: np.random.Generator) -> Array:
@@ -54,7 +54,7 @@ class Experiment:
         # Mode by mode, so that priors that need fewer modes still see the same data.
         noise = rng.standard_normal((self.modes, 2, size)).swapaxes(0, 1)
         centres = self.truth.theta + self.sd * (self.score[0] @ noise[0] + self.score[1] @ noise[1])
-        z = noise + self.signal
+        z = np.add(noise, self.signal, order="C")
         at_points = self._likelihood(z, self.left[0])(self.points)
         y = self.interpolate @ (at_points - at_points.max(axis=0))
         y += self.log_jacobian
@@ -111,7 +111,7 @@ class Experiment:
         """∫(p − q)₊, by the cells' own rule."""
         jacobian = (cells.theta * cells.width / 2).reshape(-1, 1)
         unit = math.sqrt(2) * self.sd
-        q = cells.theta.reshape(-1, 1) / unit - centres / unit
+        q = np.subtract.outer(cells.theta.ravel() / unit, centres / unit)
         q *= q
         np.subtract(np.log(jacobian / (unit * math.sqrt(math.pi))), q, out=q)
         np.exp(np.maximum(q, -100, out=q), out=q)

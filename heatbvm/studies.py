@@ -19,7 +19,7 @@ from heatbvm.priors import Prior, prior_at
 from heatbvm.replicates import MEASURES, Experiment, Truth
 
 PriorChoice = Prior | Callable[[float], Prior] | None
-_BATCHES_PER_TASK = 20
+_BATCHES_PER_TASK = 40
 _QUIET_SECONDS = 1
 _thread_pools = cache(ThreadpoolController)
 
@@ -61,7 +61,7 @@ def study(
     n
         One signal-to-noise ratio or several.
     rng
-        The seed. Rows share their noise where m ≤ 500, so they compare more sharply than their
+        The seed. Rows share their noise where m ≤ 1,000, so they compare more sharply than their
         errors suggest. No row depends on the other rows or on the number of workers.
     n_jobs
         joblib's number of workers. By default ``joblib.parallel_config`` decides, or else one.

@@ -123,6 +123,12 @@ def test_pages_hold_the_results_and_downloads_are_executed(book):
     assert "image/png" in download
     assert str(book.root) not in download
 
+    # Two pages share the figure, and neither may outdate the other.
+    pages = sorted(book.root.glob("_build/html/book/*.html"))
+    written = [page.stat().st_mtime_ns for page in pages]
+    book.build(HEATBVM_PROFILE="quick")
+    assert [page.stat().st_mtime_ns for page in pages] == written
+
     book.page("quotes", "# Quotes\n\n{{ full.thrice }}")
     assert "{{ full.thrice }}, which no chapter records" in book.failure(HEATBVM_PROFILE="quick")
 

@@ -28,7 +28,9 @@ def write_image(output: nbformat.NotebookNode, folder: Path, root: Path) -> str:
     """Save a figure's image in `folder`, and return the path by which a page names it."""
     path = folder / f"{_notes(output).figure.name}.png"
     folder.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(base64.b64decode(output.data["image/png"]))
+    image = base64.b64decode(output.data["image/png"])
+    if not path.exists() or path.read_bytes() != image:  # a new date would outdate other pages
+        path.write_bytes(image)
     return "/" + Path(os.path.relpath(path, root)).as_posix()
 
 
