@@ -38,7 +38,7 @@ def by_grid() -> Array:
 
 
 def by_quadrature(log_marginal: Callable = log_marginal, tolerance: float = 1e-6) -> Array:
-    """quad and brentq, told where the peak is and how wide, or they would miss it."""
+    """quad and brentq, after a search for the peak, which they would otherwise miss."""
     best = optimize.minimize_scalar(lambda t: -log_marginal(t), bounds=BOUNDS, method="bounded")
     mode, h = best.x, 0.01 * best.x
     sd = h / np.sqrt(-2 * best.fun - log_marginal(mode - h) - log_marginal(mode + h))
