@@ -61,7 +61,7 @@ class _Spectrum:
 
     def __init__(self, f: ArrayLike, prior: Prior) -> None:
         f = check.finite_array("f", f, ndim=1)
-        self.variances, vectors = require_prior("prior", prior).spectrum(f.size)
+        self.variances, vectors = require_prior(prior).spectrum(f.size)
         self.squares = (f if vectors is None else f @ vectors) ** 2
         self.rounding = (1e-200 if vectors is None else 1e-17) * self.variances[0]
 

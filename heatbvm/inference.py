@@ -12,7 +12,7 @@ from heatbvm.density import Density
 from heatbvm.initial import InitialProfile
 from heatbvm.likelihood import Likelihood, likelihood_of
 from heatbvm.model import Observations, require_observations
-from heatbvm.priors import Prior, SeriesPrior
+from heatbvm.priors import Prior
 from heatbvm.tabulate import LogFunction
 from heatbvm.tuning import tune_prior
 
@@ -50,8 +50,6 @@ class Posterior(Density):
         return self.log_normaliser + self._likelihood.constant(self.data.n) - log_prior_mass
 
     def _refuse_if_rounded(self) -> None:
-        if isinstance(self.prior, SeriesPrior):
-            return
         if (error := self._likelihood.rounding(self.mean())) > MOST_ROUNDING:
             raise ValueError(
                 f"prior={self.prior!r} is so much smoother than the data, at n = {self.data.n:g}, "

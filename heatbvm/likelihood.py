@@ -9,7 +9,7 @@ from heatbvm import _checks as check
 from heatbvm._checks import Array
 from heatbvm.model import Observations, decay_rates, evolve, require_observations
 from heatbvm.priors import Prior, require_prior
-from heatbvm.shrinkage import Shrinkage
+from heatbvm.shrinkage import Dense, Shrinkage
 
 MOST_SIGNAL = 1e12
 
@@ -76,6 +76,8 @@ class Likelihood:
 
     def rounding(self, theta: float) -> float:
         """How far rounding in the prior's covariance may move a posterior at `theta`, in its sd."""
+        if not isinstance(self.law, Dense):
+            return 0.0
         a = self.decay(np.array([theta])).T
         slope = self._rates[: a.size, None] * a * self.mean[: a.size]
         return self.law.rounding(a * slope / (np.linalg.norm(slope) + 1e-300), self.z1)
@@ -95,7 +97,7 @@ def noiseless(theta: float, f: Array, n: float, T: float, smallest: float) -> tu
 
 def likelihood_of(data: Observations, prior: Prior, smallest: float) -> Likelihood:
     z1, z2 = in_noise_units(data.x1, data.n, "x1"), in_noise_units(data.x2, data.n, "x2")
-    law = require_prior("prior", prior).shrinkage(data.m, data.n)
+    law = require_prior(prior).shrinkage(data.m, data.n)
     return Likelihood(law, z1, z2, data.T, smallest)
 
 

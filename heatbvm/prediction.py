@@ -59,7 +59,7 @@ def predict(
             f"{alive:,} modes of f survive at θ = {bounds[0]:g}, and at most {MOST_DENSE_MODES:,} "
             "can be predicted from; raise bounds[0], shorten f, or use study()"
         )
-    m = alive if isinstance(require_prior("prior", prior), SeriesPrior) else f.size
+    m = alive if isinstance(require_prior(prior), SeriesPrior) else f.size
 
     moves = np.eye(2 * m, m + alive).reshape(2, m, -1)
     z1, z2 = signal[:, :m] + np.concatenate([np.zeros((2, m, 1)), moves, -moves], axis=2)

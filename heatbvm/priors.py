@@ -127,13 +127,13 @@ class SeriesPrior(Prior):
         return Diagonal(n * self.variances(m)[:, None])
 
 
-def require_prior(name: str, value: Any) -> Prior:
+def require_prior(value: Any) -> Prior:
     if not isinstance(value, Prior):
-        raise TypeError(f"{name} must be a prior such as SeriesPrior(alpha=1.0), got {value!r:.80}")
+        raise TypeError(f"prior must be a prior such as SeriesPrior(alpha=1.0), got {value!r:.80}")
     return value
 
 
 def prior_at(choice: Prior | Callable[[float], Prior], n: float) -> Prior:
     """The prior itself, or the one that a function of n gives. A bare class is a mistake."""
     is_function = callable(choice) and not isinstance(choice, type)
-    return require_prior("prior", cast(Callable, choice)(n) if is_function else choice)
+    return require_prior(cast(Callable, choice)(n) if is_function else choice)

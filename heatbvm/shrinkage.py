@@ -46,10 +46,6 @@ class Diagonal:
         """A·S⁻¹·r. The second profile moves the mean of √n·f by W times this."""
         return a[:, None] * residual / (1 + a[:, None] ** 2 * self.W[: a.size])
 
-    def rounding(self, weights: Array, z1: Array) -> float:
-        """The likely error in weightsᵀ·W·z1 that comes from rounding in V."""
-        return 0.0
-
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         """Columns with covariance W."""
         return np.sqrt(self.W) * rng.standard_normal((size, len(self.W))).T
@@ -88,6 +84,7 @@ class Dense:
         return a[:, None] * linalg.cho_solve((next(self._roots(a[None])), True), residual)
 
     def rounding(self, weights: Array, z1: Array) -> float:
+        """The likely error in weightsᵀ·W·z1 that comes from rounding in V."""
         # dW = (I − W)·dV·(I − W), and dV is a few ulps of √(V_jj·V_kk).
         both = np.hstack([np.pad(weights, ((0, len(z1) - len(weights)), (0, 0))), z1])
         return 2e-15 * np.sqrt(self._variances @ (both - self.W @ both) ** 2).prod()
